@@ -1,0 +1,1 @@
+"""The TensorRT back end: building, caching, running and checking an engine."""
