@@ -1,0 +1,1 @@
+"""The `confseg` commands: argument parsing and printing only."""

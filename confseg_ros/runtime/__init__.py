@@ -1,0 +1,1 @@
+"""Running a model: the segmenter, its thresholds and its back ends."""
