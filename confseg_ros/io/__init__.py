@@ -1,0 +1,1 @@
+"""One reader for each kind of input: camera frames, pictures, videos, bags and labels."""
