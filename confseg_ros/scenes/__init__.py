@@ -1,0 +1,1 @@
+"""A generated street with true labels and known distances."""
