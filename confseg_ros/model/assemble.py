@@ -8,6 +8,7 @@ from onnx import TensorProto, compose, helper
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model import tail
+from confseg_ros.model.class_axis import ClassAxis
 from confseg_ros.model.graph import Graph, Tensor
 from confseg_ros.model.info import ModelInfo
 
@@ -98,7 +99,7 @@ def _logits_shape(body: onnx.ModelProto, info: ModelInfo) -> list[int | None]:
     count = len(info.classes)
     if len(sides) != 4 or sides[1] not in (None, count):
         raise ConfsegError(
-            f"The network gives logits of shape {sides}, and {count} classes need [1, {count}, h, w]."
+            f"The network's logits have the shape {sides}; {count} classes need [1, {count}, h, w]."
         )
     return [1, count, *sides[2:]]
 
@@ -108,10 +109,14 @@ def _tail(
 ) -> onnx.ModelProto:
     count, (width, height) = len(info.classes), info.size
     graph, full = Graph("tail"), [1, count, height, width]
-    z = Tensor(graph, LOGITS)
-    if shape != full:
-        z = graph.op("Resize", z, None, None, np.array(full), mode="linear")
-    tail.write_tail(graph, z, count)
+    classes = ClassAxis(graph, count)
+    tempered = Tensor(graph, LOGITS) / Tensor(graph, "temperature")
+    rows, columns = shape[2:]
+    if rows is None or columns is None:
+        tempered = graph.op("Resize", tempered, None, None, np.array(full), mode="linear")
+        rows, columns = height, width
+    parts = [_stretch(part, 3, columns, width) for part in classes.parts(tempered)]
+    tail.write_tail([_stretch(part, 2, rows, height) for part in parts], classes)
 
     describe = helper.make_tensor_value_info
     lengths = zip(tail.INPUTS, (count, count, 1), strict=True)
@@ -126,6 +131,19 @@ def _tail(
     ]
     outputs.append(describe(tail.PROBABILITY, TensorProto.FLOAT, full))
     return _model(graph.nodes, inputs, outputs, graph.constants)
+
+
+def _stretch(value: Tensor, axis: int, old: int, new: int) -> Tensor:
+    """Resize along one axis, as a linear Resize does; OpenVINO's own takes ten times as long."""
+    if old == new:
+        return value
+    centres = np.clip((np.arange(new) + 0.5) * old / new - 0.5, 0, old - 1)
+    weight = (centres % 1).astype(np.float32).reshape(-1, *[1] * (3 - axis))
+    before, after = (
+        value.graph.op("Gather", value, nearest(centres).astype(np.int32), axis=axis)
+        for nearest in (np.floor, np.ceil)
+    )
+    return before * (1 - weight) + after * weight
 
 
 def _model(
