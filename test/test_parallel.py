@@ -1,0 +1,126 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from confseg_ros import Segmenter, parallel
+from confseg_ros.errors import ConfsegError
+from confseg_ros.parallel import open_pool
+
+
+def accepted(segmenter, seed):
+    rgb = np.random.default_rng(seed).integers(0, 256, (30, 40, 3), np.uint8)
+    return segmenter(rgb).label.tobytes()
+
+
+def refuse(_segmenter, seed):
+    raise ConfsegError(f"frame {seed} is bad")
+
+
+def die(_segmenter, _seed):
+    os._exit(1)
+
+
+@pytest.fixture
+def segmenter(tiny_model, tiny_thresholds):
+    return Segmenter(tiny_model, tiny_thresholds, "cpu")
+
+
+@pytest.fixture(params=["jobs", "cluster"])
+def workers(request):
+    if request.param == "jobs":
+        return {"jobs": 2}
+    return {"cluster": request.getfixturevalue("dask_cluster")}
+
+
+def test_workers_give_this_processes_results_and_errors(segmenter, workers):
+    with open_pool(segmenter, **workers) as pool:
+        loose = list(pool.map(accepted, range(20)))
+        assert loose == [accepted(segmenter, seed) for seed in range(20)]
+
+        segmenter.thresholds = replace(segmenter.thresholds, aleatoric=(0.4, -1.0, 0.4))
+        strict = list(pool.map(accepted, range(20)))
+        assert strict == [accepted(segmenter, seed) for seed in range(20)]
+        assert strict != loose
+
+        endless = iter(range(10**9))
+        next(pool.map(accepted, endless))
+        assert next(endless) < 20
+
+        with pytest.raises(ConfsegError, match="frame 7 is bad"):
+            list(pool.map(refuse, [7]))
+
+
+def test_workers_on_another_runtime_are_refused(segmenter, dask_cluster):
+    segmenter.backend.identity = "tensorrt 10.3 fp16 Orin"
+    with (
+        open_pool(segmenter, cluster=dask_cluster) as pool,
+        pytest.raises(ConfsegError, match=r"runs cpu .* but this command runs tensorrt 10\.3"),
+    ):
+        list(pool.map(accepted, [1]))
+
+
+def test_a_dead_worker_gives_one_message(segmenter):
+    with pytest.raises(ConfsegError, match="fewer --jobs"), open_pool(segmenter, jobs=2) as pool:
+        list(pool.map(die, [1]))
+
+
+@pytest.mark.parametrize("jobs", [0, -1, 10**6])
+def test_a_senseless_number_of_jobs_is_refused(segmenter, jobs):
+    with pytest.raises(ConfsegError, match="from 1 to"), open_pool(segmenter, jobs=jobs):
+        pass
+
+
+def test_an_address_where_no_scheduler_listens_is_named(segmenter, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "CLUSTER_PATIENCE_S", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(ConfsegError, match=address), open_pool(segmenter, cluster=address):
+            pass
+
+
+@pytest.mark.parametrize(("visible", "dealt"), [("", "01010"), ("5,3", "53535")])
+def test_jobs_are_dealt_over_the_visible_gpus(monkeypatch, visible, dealt):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr(parallel.probe, "count_gpus", lambda: 2)
+    assert "".join(parallel.deal_gpus(5)) == dealt
+
+
+@pytest.fixture(scope="module")
+def dask_cluster(tmp_path_factory):
+    """The address of a real `dask scheduler` with two workers, all on loopback."""
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path_factory.mktemp("dask")
+    contact = folder / "scheduler.json"
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *quiet]
+            process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=environment))
+            stack.callback(process.kill)
+            return process
+
+        scheduler = start("scheduler", "--port=0", f"--scheduler-file={contact}")
+        deadline = time.monotonic() + 120
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert scheduler.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        address = json.loads(contact.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads=1", "--no-nanny", f"--local-directory={folder}")
+        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
