@@ -1,6 +1,6 @@
 """Making a model file's graph from a network, and cutting it apart at `logits`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import onnx
@@ -66,11 +66,19 @@ def extract(
     needed, nodes = {value.name for value in outputs}, []
     for node in reversed(graph.node):
         if needed.intersection(node.output) and not (given and given.name in node.output):
-            needed.update(filter(None, node.input))
+            needed.update(_reads(node))
             nodes.append(node)
     inputs = [value for value in (given, *graph.input) if value and value.name in needed]
     constants = [constant for constant in graph.initializer if constant.name in needed]
     return _model(nodes[::-1], inputs, outputs, constants)
+
+
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    """Name a node's inputs, with those that the branches of an If or a Loop take from outside."""
+    yield from filter(None, node.input)
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _reads(inner)
 
 
 def _with_normalisation(
