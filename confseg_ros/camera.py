@@ -54,16 +54,8 @@ class Camera:
             centre=((self.centre[0] + 0.5) * x - 0.5, (self.centre[1] + 0.5) * y - 0.5),
         )
 
-    @cached_property
-    def reach(self) -> float:
-        """The tangent of the widest angle to which the lens model holds.
-
-        Further out its polynomial turns back, and would put distant rays inside the image.
-        """
-        return float(self._radii[0][-1])
-
     def project(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Give the columns and rows at which the rays (x, y, 1) within `reach` are seen."""
+        """Give the columns and rows at which the rays (x, y, 1) are seen, if they are in view."""
         if self.fisheye or any(self.distortion):
             squared = x * x + y * y
             gain = self._gain(squared)
@@ -85,6 +77,11 @@ class Camera:
             gain = np.interp(np.hypot(x, y), bent, true / bent, right=np.nan).astype(np.float32)
             x, y = x * gain, y * gain
         return x, y
+
+    def sample_rays(self) -> tuple[Floats, Floats]:
+        """Give the rays of a coarse grid of pixels that reaches the image's edges."""
+        columns, rows = (np.linspace(0, end - 1, 33, dtype=np.float32) for end in self.size)
+        return self.unproject(*np.meshgrid(columns, rows))
 
     @cached_property
     def _radii(self) -> tuple[Floats, Floats]:
@@ -120,7 +117,7 @@ class Camera:
 
 @lru_cache(maxsize=4)
 def pixel_rays(camera: Camera) -> tuple[Floats, Floats]:
-    """Give the ray (x, y, 1) of every pixel as two planes, which callers share and must not edit."""
+    """Give the ray (x, y, 1) of every pixel as two shared planes, not to be edited."""
     rows, columns = np.indices(camera.size[::-1], dtype=np.float32)
     return camera.unproject(columns, rows)
 

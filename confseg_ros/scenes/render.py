@@ -40,6 +40,7 @@ class Pose:
 class _View:
     """An image in the making. `nearness` is one over the depth of what each pixel shows."""
 
+    focal: float
     x: Floats
     y: Floats
     colour: Bytes
@@ -58,12 +59,12 @@ def render(street: Street, camera: Camera, pose: Pose) -> tuple[Bytes, Bytes]:
     turn = rotation(0, 0, pose.heading)
     axes, position = turn @ axes, turn @ position + (pose.x % LENGTH, pose.y, 0)
     x, y = pixel_rays(camera)
-    shape = x.shape
-    view = _View(x, y, np.empty((*shape, 4), np.uint8), np.empty(shape, np.uint8), np.empty_like(x))
+    colour, labels = np.empty((*x.shape, 4), np.uint8), np.empty(x.shape, np.uint8)
+    view = _View(camera.focal[0], x, y, colour, labels, np.empty_like(x))
     with np.errstate(divide="ignore", invalid="ignore"):
         _draw_ground_and_sky(view, street, axes, position)
         for panel, label, frame, window in _panels_in_sight(view, street, axes, position):
-            _draw_panel(view, panel, label, frame, window, camera.focal[0])
+            _draw_panel(view, panel, label, frame, window)
     return _develop(view, street), view.label
 
 
@@ -129,16 +130,14 @@ def _spans(least: Floats, most: Floats, low: Doubles, high: Doubles) -> list[tup
     ]
 
 
-def _draw_panel(
-    view: _View, panel: Panel, label: int, frame: Doubles, window: _Window, focal: float
-) -> None:
+def _draw_panel(view: _View, panel: Panel, label: int, frame: Doubles, window: _Window) -> None:
     # A ray is (u across + v down + corner) / depth, so the inverse gives (u, v, 1) / depth.
     solvable, inverse = cv2.invert(frame.T)
     nearness = view.dot(inverse[2], window)
     seen = nearness > view.nearness[window]
     if not solvable or not seen.any():
         return
-    picture = panel.reduced(_halvings(panel, frame, focal))
+    picture = panel.reduced(_halvings(panel, frame, view.focal))
     height, width = picture.shape[:2]
     u = view.dot(inverse[0] * width - inverse[2] / 2, window) / nearness
     v = view.dot(inverse[1] * height - inverse[2] / 2, window) / nearness

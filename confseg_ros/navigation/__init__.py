@@ -1,0 +1,1 @@
+"""From masks to what a vehicle acts on: free range, ground points and drift."""
