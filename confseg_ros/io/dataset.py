@@ -1,28 +1,27 @@
 """Labelled datasets: found, checked in full before the long work starts, and written."""
 
-import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
-import cv2
 import yaml
-from tqdm import tqdm
 
-from confseg_ros.arrays import IGNORED, Bytes
+from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
-from confseg_ros.files import write_atomically
+from confseg_ros.files import output_folder, write_atomically
+from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.coco import Instances, read_instances
 from confseg_ros.io.description import FORMAT, ORIGINS, Description
-from confseg_ros.io.folders import image_folder, list_pictures, listing, ride_of
+from confseg_ros.io.folders import distinct_paths, image_folder, list_pictures, listing, plain_name
+from confseg_ros.io.frames import Frame
 from confseg_ros.io.mapping import describe, mask_mapping
-from confseg_ros.io.masks import MaskFile
+from confseg_ros.io.masks import MaskFile, check_labels
 from confseg_ros.io.pictures import picture_size, read_picture, write_picture
 
 # This project's name first, then Datumaro's, CVAT's and Cityscapes'.
 MASK_FOLDERS = ("labels", "masks", "SegmentationClass", "gtFine")
-_CHECKED_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -61,16 +60,10 @@ def open_dataset(
         classes: The model's classes, which the labels are mapped to.
         mapping: A built-in mapping's name, a labelmap.txt or a YAML file; else the dataset's own.
     """
-    given = [paths] if isinstance(paths, (str, Path)) else paths
-    # Absolute, because a cluster's workers have another working folder.
-    roots = [Path(path).absolute() for path in given]
     samples: dict[str, Sample] = {}
     origins = []
-    for number, root in enumerate(roots, start=1):
-        if not root.exists():
-            raise ConfsegError(f"{root} does not exist")
-        if any(root.samefile(earlier) for earlier in roots[: number - 1]):
-            raise ConfsegError(f"{root} is given twice, and its frames must count only once")
+    # Absolute, because a cluster's workers have another working folder.
+    for number, root in enumerate(map(Path.absolute, distinct_paths(paths)), start=1):
         description = describe(root if root.is_dir() else root.parent, mapping)
         origins.append(description.labels)
         found = _find_samples(root, description, classes, mapping)
@@ -100,6 +93,20 @@ def write_sample(root: Path, ride: str, name: str, rgb: Bytes, label: Bytes | No
     write_picture(root / "images" / file, rgb)
     if label is not None:
         write_picture(root / "labels" / file, label)
+
+
+def start_dataset(root: Path, frames: Iterable[Frame], *, note: str) -> Counter[str]:
+    """Write frames as a dataset that waits for its labels, and count them by ride."""
+
+    def add(frame: Frame) -> str:
+        write_sample(staging, frame.ride, frame.name, frame.rgb)
+        (staging / "labels" / frame.ride).mkdir(parents=True, exist_ok=True)
+        return frame.ride
+
+    # Naming the mask folders makes a second run refuse to part images from labels made for them.
+    with output_folder(root, "images", "dataset.yaml", *MASK_FOLDERS) as staging:
+        write_description(staging, labels=ORIGINS[0], note=note)
+        return Counter(map_in_threads(add, frames))
 
 
 def write_description(
@@ -142,8 +149,9 @@ def _find_samples(
     if missing := [path for name, path in pictures.items() if name not in masks]:
         raise ConfsegError(f"these images have no mask in {folders[0]}:{listing(missing)}")
     meaning = mask_mapping(root, description, classes, mapping)
+    lone_ride = plain_name(root.resolve().name)
     return [
-        Sample(name, ride_of(name, root), path, MaskFile(masks[name], meaning))
+        Sample(name, name.rpartition("/")[0] or lone_ride, path, MaskFile(masks[name], meaning))
         for name, path in pictures.items()
     ]
 
@@ -152,33 +160,10 @@ def _check(root: Path, samples: Sequence[Sample]) -> None:
     """Read every mask, and every image's header."""
     if not samples:
         raise ConfsegError(f"{root} holds no images")
-    faults: list[ConfsegError] = []
-    seen: set[int] = set()
-    progress = tqdm(total=len(samples), desc="checking labels", delay=2, disable=None, leave=False)
-    with ThreadPoolExecutor(os.cpu_count()) as pool, progress:
-        for start in range(0, len(samples), _CHECKED_AT_ONCE):
-            for outcome in pool.map(_classes_in, samples[start : start + _CHECKED_AT_ONCE]):
-                progress.update()
-                if isinstance(outcome, ConfsegError):
-                    faults.append(outcome)
-                else:
-                    seen |= outcome
-    if faults:
-        raise ConfsegError(
-            f"{root}: {len(faults)} of {len(samples)} frames cannot be used:{listing(faults)}"
-        )
+    readers = ((sample.mask.path, partial(_read_label, sample)) for sample in samples)
     first = samples[0].mask
-    if isinstance(first, MaskFile) and not first.mapping.stated and seen == {0, IGNORED}:
-        raise ConfsegError(
-            f"{root}: the masks hold only 0 and 255, and 255 means 'ignore'. Say what each stands "
-            "for in dataset.yaml, as in `mapping: {background: [0], path: [255]}`:"
-            + listing([sample.mask.path for sample in samples])
-        )
+    check_labels(root, readers, first.mapping if isinstance(first, MaskFile) else None)
 
 
-def _classes_in(sample: Sample) -> set[int] | ConfsegError:
-    try:
-        label = sample.mask.read(picture_size(sample.image))
-    except ConfsegError as error:
-        return error
-    return set(cv2.calcHist([label], [0], None, [256], [0, 256]).nonzero()[0].tolist())
+def _read_label(sample: Sample) -> Bytes:
+    return sample.mask.read(picture_size(sample.image))

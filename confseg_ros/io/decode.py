@@ -51,6 +51,7 @@ _LAYOUTS = {
     "nv21": _Layout(1, 8, cv2.COLOR_YUV2RGB_NV21),
 }
 ENCODINGS = tuple(_LAYOUTS)
+_ONE_CHANNEL = {"mono8": "mono8", "8uc1": "mono8", "mono16": "mono16", "16uc1": "mono16"}
 _UNNAMED = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8"}
 
 
@@ -74,6 +75,12 @@ def decode_image(message: Any, *, encoding: str | None = None) -> Bytes:  # noqa
             f"set the encoding to one of {', '.join(ENCODINGS)}"
         )
     return _to_rgb(_stored_pixels(message, name), _LAYOUTS[name].conversion)
+
+
+def decode_ids(message: Any) -> NDArray[Any] | None:  # noqa: ANN401
+    """The unscaled values of a one-channel Image, such as class ids; None for any other."""
+    name = _ONE_CHANNEL.get(message.encoding.lower())
+    return _stored_pixels(message, name)[..., 0] if name else None
 
 
 def decode_file(data: bytes, *, bayer: int | None = None) -> Bytes:

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from confseg_ros.errors import ConfsegError
@@ -14,10 +14,23 @@ IMAGE_FOLDERS = ("images", "JPEGImages", "leftImg8bit")
 _LISTED = 10
 
 
-def list_pictures(folder: Path) -> dict[str, Path]:
+def distinct_paths(paths: Path | str | Iterable[Path | str]) -> list[Path]:
+    """One path or several as a list, each of which exists and is there once."""
+    given = [Path(paths)] if isinstance(paths, (str, Path)) else [Path(path) for path in paths]
+    seen = set()
+    for path in given:
+        if not path.exists():
+            raise ConfsegError(f"{path} does not exist")
+        if path.resolve() in seen:
+            raise ConfsegError(f"{path} is given twice, and its frames must count only once")
+        seen.add(path.resolve())
+    return given
+
+
+def list_pictures(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     """The pictures under a folder in natural order, by relative path without the suffix."""
     found: dict[str, Path] = {}
-    visited = set()
+    visited = {os.path.realpath(path) for path in skip}
     for parent, folders, files in os.walk(folder, followlinks=True, onerror=_refuse_unreadable):
         visited.add(os.path.realpath(parent))
         folders[:] = [
@@ -40,11 +53,6 @@ def list_pictures(folder: Path) -> dict[str, Path]:
 def image_folder(root: Path) -> Path | None:
     """The folder that holds a dataset's images, if this is a dataset."""
     return next((root / name for name in IMAGE_FOLDERS if (root / name).is_dir()), None)
-
-
-def ride_of(name: str, root: Path) -> str:
-    """A frame's ride: the folder that it lies in, or the root's name when it lies in none."""
-    return name.rpartition("/")[0] or plain_name(root.resolve().name)
 
 
 def plain_name(name: str) -> str:

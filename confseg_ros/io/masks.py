@@ -1,5 +1,6 @@
 """Label masks: grey, palette, 16-bit and colour pictures, read as a model's class ids."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,13 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+from tqdm import tqdm
 
 from confseg_ros.arrays import IGNORED, Bytes, Size
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io.background import map_in_threads
+from confseg_ros.io.folders import listing
 from confseg_ros.io.mapping import Mapping
 from confseg_ros.io.pictures import open_picture, upright
 
@@ -23,24 +28,53 @@ class MaskFile:
     path: Path
     mapping: Mapping
 
-    def read(self, size: Size) -> Bytes:
-        """The model's class id for each pixel of an image of this size, 255 where ignored."""
+    def read(self, size: Size | None = None) -> Bytes:
+        """The model's class id for each pixel, 255 where ignored. `size` is the image's."""
         with open_picture(self.path) as header:
-            if header.format in {"JPEG", "MPO"}:
-                raise ConfsegError("JPEG blurs ids and colours; export the masks as PNG")
-            if header.mode == "1":
-                picture = header.convert("L")
-            elif header.mode == "P" and not self.mapping.by_colour:
-                picture = header
-            else:
-                picture = header.convert("RGBA") if header.mode in {"P", "LA"} else header
-            return to_classes(upright(np.asarray(picture), header), self.mapping, size)
+            return to_classes(
+                upright(stored_values(header, self.mapping), header), self.mapping, size
+            )
 
 
-def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size) -> Bytes:
+def check_labels(
+    where: object, readers: Iterable[tuple[object, Callable[[], Bytes]]], mapping: Mapping | None
+) -> None:
+    """Read every (name, reader) label once, and refuse with a list of those at fault."""
+    names, faults = [], []
+    seen: set[int] = set()
+    outcomes = map_in_threads(_classes_in, readers)
+    for name, outcome in tqdm(outcomes, "checking labels", delay=2, disable=None, leave=False):
+        names.append(name)
+        if isinstance(outcome, ConfsegError):
+            faults.append(str(outcome))
+        else:
+            seen |= outcome
+    if faults:
+        raise ConfsegError(
+            f"{where}: {len(faults)} of {len(names)} labels cannot be used:{listing(faults)}"
+        )
+    if mapping and not mapping.stated and seen == {0, IGNORED}:
+        raise ConfsegError(
+            f"{where}: the masks hold only 0 and 255, and 255 means 'ignore'. Say what each is in "
+            f"dataset.yaml, as in `mapping: {{background: [0], path: [255]}}`:{listing(names)}"
+        )
+
+
+def stored_values(picture: Image.Image, mapping: Mapping) -> NDArray[Any]:
+    """A mask's ids or colours. A palette gives its indices, unless colours carry the meaning."""
+    if picture.format in {"JPEG", "MPO"}:
+        raise ConfsegError("JPEG blurs ids and colours; export the masks as PNG")
+    if picture.mode == "1":
+        return np.asarray(picture.convert("L"))
+    if picture.mode == "LA" or (picture.mode == "P" and mapping.by_colour):
+        return np.asarray(picture.convert("RGBA"))
+    return np.asarray(picture)
+
+
+def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size | None) -> Bytes:
     """Map a plane of ids, or RGB or RGBA colours, exactly. Transparent pixels are ignored."""
     height, width = stored.shape[:2]
-    if (width, height) != size:
+    if size and (width, height) != size:
         raise ConfsegError(f"the mask is {width}x{height}, but its image is {size[0]}x{size[1]}")
     if stored.ndim == 2:
         return _from_ids(stored, mapping)
@@ -59,11 +93,25 @@ def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size) -> Bytes:
     return label
 
 
+def _classes_in(
+    named: tuple[object, Callable[[], Bytes]],
+) -> tuple[object, set[int] | ConfsegError]:
+    name, read = named
+    try:
+        return name, set(_present(read()))
+    except ConfsegError as error:
+        return name, error
+
+
+def _present(ids: Bytes) -> list[int]:
+    return [int(value) for value in np.flatnonzero(cv2.calcHist([ids], [0], None, [256], [0, 256]))]
+
+
 def _from_ids(ids: NDArray[Any], mapping: Mapping) -> Bytes:
     if ids.dtype != np.uint8:
         return _from_runs(ids, mapping, "{}")
     ids = np.ascontiguousarray(ids)
-    present = np.flatnonzero(cv2.calcHist([ids], [0], None, [256], [0, 256]))
+    present = _present(ids)
     table = np.zeros(256, np.uint8)
     table[present] = _look_up([str(value) for value in present], mapping)
     return np.asarray(cv2.LUT(ids, table), np.uint8)
