@@ -46,13 +46,13 @@ def require_tensorrt() -> str:
         return module
     if is_jetson():
         raise ConfsegError(
-            "this is a Jetson, but Python finds no TensorRT. Run `sudo apt install nvidia-jetpack` "
+            "This is a Jetson, but Python finds no TensorRT. Run `sudo apt install nvidia-jetpack` "
             "and create the virtual environment with --system-site-packages, "
-            "or ask for the cpu back end by name"
+            "or ask for the cpu back end by name."
         )
     raise ConfsegError(
         "TensorRT is not installed. Run `pip install tensorrt cuda-bindings`, "
-        "or use the cpu back end"
+        "or use the cpu back end."
     )
 
 
@@ -66,3 +66,10 @@ def has_gpu() -> bool:
     except OSError:
         return False
     return driver.cuInit(0) not in {_STUB_LIBRARY, _NO_DEVICE}
+
+
+def count_gpus() -> int:
+    """Count the GPUs that this process may use, once the TensorRT back end has opened."""
+    driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(0)
+    driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value
