@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from confseg_ros.arrays import Bytes
 
@@ -20,15 +19,20 @@ def fingerprint(rgb: Bytes) -> str:
     return np.packbits(spectrum > np.median(spectrum)).tobytes().hex()
 
 
-def recognised(fingerprints: Sequence[str], known: Sequence[str]) -> NDArray[np.bool_]:
-    """Say for each fingerprint whether it shows the same picture as one of the known ones."""
-    if not (fingerprints and known):
-        return np.zeros(len(fingerprints), bool)
-    distance, _ = cv2.batchDistance(
-        _bits(fingerprints), _bits(known), cv2.CV_32S, normType=cv2.NORM_HAMMING, K=1
-    )
-    return np.asarray(distance).ravel() <= _MAX_DIFFERING_BITS
+class Gallery:
+    """Fingerprints, which `in` searches for one of the same picture."""
+
+    def __init__(self, fingerprints: Sequence[str]) -> None:
+        self._known = _bits("".join(fingerprints))
+
+    def __contains__(self, other: str) -> bool:
+        if not len(self._known):
+            return False
+        distances, _ = cv2.batchDistance(
+            _bits(other), self._known, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=1
+        )
+        return bool(distances[0, 0] <= _MAX_DIFFERING_BITS)
 
 
-def _bits(fingerprints: Sequence[str]) -> Bytes:
-    return np.frombuffer(bytes.fromhex("".join(fingerprints)), np.uint8).reshape(-1, _BYTES)
+def _bits(text: str) -> Bytes:
+    return np.frombuffer(bytes.fromhex(text), np.uint8).reshape(-1, _BYTES)

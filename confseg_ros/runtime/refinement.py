@@ -107,7 +107,8 @@ def settle(
         for stratum in np.flatnonzero(np.bincount(strata.ravel())):
             opened += _open(rejections * (strata == stratum), refinement)
         rejections = opened
-    barred = planes.label == REJECTED  # The logits are not finite.
+    # The graph marks non-finite logits by rejecting them with the highest uncertainty.
+    barred = (planes.label & planes.uncertainty) == REJECTED
     if refinement.label_cap and planes.probability is not None:
         likely = planes.probability > 1 / len(planes.probability)
         barred |= likely.sum(axis=0) > refinement.label_cap
