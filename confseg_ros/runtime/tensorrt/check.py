@@ -55,7 +55,7 @@ def probes(model: Model) -> Iterator[Probe]:
         for name, score in ((_ALEATORIC, "aleatoric"), (_EPISTEMIC, "epistemic")):
             means = np.bincount(classes, expected[score].ravel(), count) / pixels
             # Off the mean, on which every pixel of a plain region would sit exactly.
-            inputs[name] = (1.01 * means).astype(np.float32)
+            inputs[name] = (1.03 * means).astype(np.float32)
         yield Probe(inputs, expected)
 
 
