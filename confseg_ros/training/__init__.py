@@ -1,0 +1,1 @@
+"""Training an evidential segmenter: networks, losses, stages and checkpoints."""
