@@ -1,0 +1,1 @@
+"""Making a model file from anyone's ONNX network, with no torch."""
