@@ -61,7 +61,7 @@ class Scanner:
                 f"Set a height above the ground, and a range beyond {RANGE_MIN} m."
             )
         self.camera, self.mount, self.range_max = camera, mount, range_max
-        self.drivable, self._boxes = drivable, _boxes(masked)
+        self.drivable, self._boxes = drivable, masked_boxes(masked)
         self._states = np.full(256, BLOCKED, np.uint8)
         self._states[list(drivable)] = FREE
 
@@ -165,7 +165,8 @@ class Scanner:
         return states
 
 
-def _boxes(masked: Sequence[float]) -> list[Sequence[float]]:
+def masked_boxes(masked: Sequence[float]) -> list[Sequence[float]]:
+    """Cut the flat list into boxes, or say which of them is not one."""
     boxes = [masked[start : start + 4] for start in range(0, len(masked), 4)]
     for box in boxes:
         if not (len(box) == 4 and 0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
