@@ -1,0 +1,1 @@
+"""The node and its companions: all that touches ROS."""
