@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Segment every frame. The status is non-zero if any frame was lost."""
-    own_output = [args.out / mask for mask in MASKS]
+    own_output = [args.out / entry for entry in (*MASKS, VIDEO)]
     source = open_source(args.inputs, topic=args.topic, encoding=args.encoding, skip=own_output)
     segment = segmenter_from(args)
     started = time.perf_counter()

@@ -5,7 +5,6 @@ none: there a single instance beats a crowd, and a smaller instance beats a larg
 """
 
 import json
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -120,29 +119,43 @@ def _find_picture(path: Path, file: PurePosixPath) -> Path:
 
 
 def _rasterise(segmentation: Any, size: Size) -> Any:  # noqa: ANN401
-    """One instance as a boolean mask. The C code trusts its input, so that is checked first."""
-    from pycocotools import mask as rle  # noqa: PLC0415 (a vehicle need not have it)
-
+    """One instance as a boolean mask. pycocotools trusts its input, so it only draws polygons."""
     width, height = size
     if not segmentation:
         raise ValueError("it is empty: boxes alone cannot label pixels")
     if isinstance(segmentation, list):
-        polygons = [polygon for polygon in segmentation if len(polygon) >= 6]
-        if not all(
-            (np.abs(np.array(polygon, float)) <= 2 * MAX_SIDE).all() for polygon in polygons
-        ):
-            raise ValueError("a polygon lies far outside the image")
-        if not polygons:
-            return np.zeros((height, width), bool)
-        encoded = rle.merge(rle.frPyObjects(polygons, height, width))
-    elif segmentation["size"] != [height, width]:
-        raise ValueError("its run lengths are for another size")
-    elif isinstance(counts := segmentation["counts"], list):
-        if sum(counts) != width * height:
-            raise ValueError("its run lengths do not add up to the image")
-        return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(width, height).T
+        counts = _polygon_runs(segmentation, size)
+    elif segmentation["size"] == [height, width]:
+        counts = segmentation["counts"]
     else:
-        encoded = segmentation
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)
-        return rle.decode(encoded).view(bool)
+        raise ValueError("its run lengths are for another size")
+    runs = _unpack_runs(counts) if isinstance(counts, str) else counts
+    if sum(runs) != width * height or min(runs) < 0:
+        raise ValueError("its run lengths do not add up to the image")
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+
+
+def _polygon_runs(polygons: list[list[float]], size: Size) -> str | list[int]:
+    from pycocotools import mask  # noqa: PLC0415 (a vehicle need not have it)
+
+    polygons = [polygon for polygon in polygons if len(polygon) >= 6]
+    if not all(abs(value) <= 2 * MAX_SIDE for polygon in polygons for value in polygon):
+        raise ValueError("a polygon lies far outside the image")
+    if not polygons:
+        return [size[0] * size[1]]
+    return str(mask.merge(mask.frPyObjects(polygons, size[1], size[0]))["counts"].decode())
+
+
+def _unpack_runs(text: str) -> list[int]:
+    """Read packed run lengths: signed, five bits a character, each relative to the last but one."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in text:
+        bits = ord(character) - 48
+        value |= (bits & 0x1F) << shift
+        shift += 5
+        if not bits & 0x20:
+            value -= (bits & 0x10) << (shift - 4)
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

@@ -1,6 +1,7 @@
 """The files that say what a dataset's masks mean: dataset.yaml and CVAT's labelmap.txt."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,11 +35,21 @@ class Description:
     table: dict[str, str] = field(default_factory=dict)
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Leaves values as text, so that a class named `no` and an id typed `010` stay as meant."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:  # noqa: FBT001, FBT002
+        content = super().construct_mapping(node, deep)
+        for key, count in Counter(key.value for key, _ in node.value).items():
+            if count > 1:
+                raise yaml.YAMLError(f"`{key}` is given twice")
+        return content
+
+
 def read_description(path: Path) -> Description:
     """Read a dataset.yaml, or a mapping file of the same form."""
     try:
-        # With every scalar left as text, a class named `no` and an id typed `010` stay as meant.
-        content = yaml.load(_read_text(path), yaml.BaseLoader) or {}  # noqa: S506
+        content = yaml.load(_read_text(path), _TextLoader) or {}  # noqa: S506
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfsegError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):

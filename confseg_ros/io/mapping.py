@@ -74,7 +74,8 @@ def mask_mapping(
     )
     if groups and not targets:
         raise ConfsegError(
-            f"{root}: the mapping lists label names, but no labelmap.txt or `classes` defines them"
+            f"{root}: the mapping lists {next(iter(groups))!r}, which is no id or colour, "
+            "and no labelmap.txt or `classes` defines such a name"
         )
     ids = class_ids(targets or {str(i): name for i, name in enumerate(classes)}, classes, root)
     return Mapping({str(IGNORED): IGNORED, **ids}, stated=bool(targets))

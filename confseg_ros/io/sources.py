@@ -89,7 +89,7 @@ def open_source(
         topic: A bag's image topic, when it has several.
         encoding: What a bag's raw images really hold.
         label_topic: A bag's topic of true labels, for `io.sparse.labelled_frames`.
-        skip: Folders whose pictures are not frames, such as the command's own output.
+        skip: Files and folders that hold no frames, such as the command's own output.
     """
     findings = Findings()
     inputs = [ride for path in distinct_paths(paths) for ride in _rides_in(path, skip, findings)]
@@ -144,14 +144,15 @@ class _Pictures:
 
 def _rides_in(path: Path, skip: Collection[Path], findings: Findings) -> list[Path]:
     """The bags and videos in a folder of them; for any other path, the path itself."""
-    if not path.is_dir() or is_bag(path):
+    if not path.is_dir() or (path / "metadata.yaml").is_file():
         return [path]
-    names = sorted((each.name for each in path.glob("[!.]*")), key=natural_order)
-    rides = [
-        each
-        for each in map(path.joinpath, names)
-        if each.suffix.lower() in VIDEO_SUFFIXES or is_bag(each)
-    ]
+    inside = map(
+        path.joinpath, sorted((each.name for each in path.glob("[!.]*")), key=natural_order)
+    )
+    rides = [each for each in inside if each.suffix.lower() in VIDEO_SUFFIXES or is_bag(each)]
+    rides = [ride for ride in rides if ride.resolve() not in map(Path.resolve, skip)]
+    if is_bag(path) and all(ride.is_file() and is_bag(ride) for ride in rides):
+        return [path]
     if rides and list_pictures(path, skip):
         findings.add(f"{path} is read as pictures, so these were not:{listing(rides)}", lost=False)
         return [path]

@@ -8,7 +8,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from io import BytesIO
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 import lz4.frame
 from rosbags.rosbag1.reader import Header, RecordType, normalize
@@ -19,7 +19,9 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+T = TypeVar("T")
 MAX_RECORD_BYTES = 1 << 30
+_PADDING = 3
 _MCAP_MAGIC, _ROS1_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n"
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
 
@@ -30,6 +32,10 @@ class Record(NamedTuple):
     topic: str
     type: str
     data: bytes
+
+
+class _UnwrittenError(Exception):
+    """Zeros where a record should start: the file had grown before its data reached the disk."""
 
 
 def unpacked(stream: IO[bytes], compression: str) -> IO[bytes]:
@@ -46,7 +52,8 @@ def scan_mcap(stream: IO[bytes]) -> Iterator[Record]:
         raise ValueError("not an MCAP file")
     types: dict[int, str] = {}
     channels: dict[int, tuple[str, str]] = {}
-    for opcode, body in _mcap_records(stream):
+    for opcode, data in _written(_mcap_records(stream)):
+        body = BytesIO(data)
         if opcode == _FOOTER:
             return
         if opcode == _SCHEMA:
@@ -65,7 +72,7 @@ def scan_ros1(stream: IO[bytes]) -> Iterator[Record]:
     if stream.read(len(_ROS1_MAGIC)) != _ROS1_MAGIC:
         raise ValueError("not a ROS 1 bag")
     connections: dict[int, tuple[str, str]] = {}
-    for header, data in _ros1_records(stream):
+    for header, data in _written(_ros1_records(stream)):
         if header.get_uint8("op") == RecordType.CONNECTION:
             kind = normalize_msgtype(_ros1_header(data).get_string("type"))
             connections[header.get_uint32("conn")] = (normalize(header.get_string("topic")), kind)
@@ -74,13 +81,29 @@ def scan_ros1(stream: IO[bytes]) -> Iterator[Record]:
     raise EOFError("the recording was never closed")
 
 
-def _mcap_records(stream: IO[bytes]) -> Iterator[tuple[int, BytesIO]]:
+def _written(records: Iterator[tuple[T, bytes]]) -> Iterator[tuple[T, bytes]]:
+    """Hold each record back until the next has begun, since a run of zeros may start inside it."""
+    held: list[tuple[T, bytes]] = []
+    try:
+        for record in records:
+            yield from held
+            held = [record]
+    except _UnwrittenError:
+        yield from (record for record in held if not record[1].endswith(bytes(_PADDING + 1)))
+        raise EOFError("its end was never written") from None
+    except Exception:
+        yield from held
+        raise
+    yield from held
+
+
+def _mcap_records(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     while first := stream.read(1):
         opcode, length = first[0], _number(stream, "<Q")
         if opcode == 0:
-            raise EOFError("the rest was never written")
+            raise _UnwrittenError
         if opcode != _CHUNK:
-            yield opcode, BytesIO(_exactly(stream, length))
+            yield opcode, _exactly(stream, length)
             continue
         _exactly(stream, 28)  # Two times, a size and a checksum.
         compression = _sized(stream).decode()
@@ -90,6 +113,8 @@ def _mcap_records(stream: IO[bytes]) -> Iterator[tuple[int, BytesIO]]:
 
 def _ros1_records(stream: IO[bytes]) -> Iterator[tuple[Header, bytes]]:
     while first := stream.read(4):
+        if not any(first):
+            raise _UnwrittenError
         header = _ros1_header(_exactly(stream, int.from_bytes(first, "little")))
         if header.get_uint8("op") != RecordType.CHUNK:
             yield header, _sized(stream)

@@ -1,0 +1,83 @@
+import os
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from confseg_ros import Segmenter
+from confseg_ros.errors import ConfsegError
+from confseg_ros.io.pictures import write_picture
+from confseg_ros.io.results import write_results
+from confseg_ros.io.sources import open_source
+from test.io.recordings import camera_bag, noise, write_avi
+
+PICTURES = [noise(seed, size) for seed, size in enumerate([(64, 48), (31, 57), (64, 48)])]
+
+
+@pytest.fixture
+def segment(confseg, tiny_model, tiny_thresholds):
+    return partial(confseg, "segment", "--model", tiny_model, "--thresholds", tiny_thresholds)
+
+
+def names(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.png"))
+
+
+def test_a_bag_gives_the_segmenters_masks_at_each_frames_size(
+    segment, tmp_path, tiny_model, tiny_thresholds
+):
+    result = segment(
+        camera_bag(tmp_path / "ride", PICTURES), "--out", tmp_path / "out", "--overlay"
+    )
+    assert (result.status, result.err) == (0, "")
+    assert "3 frames" in result.out
+    for index, masks in enumerate(map(Segmenter(tiny_model, tiny_thresholds), PICTURES)):
+        for name in ("label", "uncertainty", "reject"):
+            with Image.open(tmp_path / "out" / name / f"ride_{index:06d}.png") as written:
+                assert np.array_equal(written, getattr(masks, name))
+    assert len(list(open_source(tmp_path / "out/overlay.mp4"))) == 3
+
+
+def test_a_second_run_replaces_the_first_whole(segment, tmp_path):
+    video, out = write_avi(tmp_path / "ride.avi", PICTURES[::2]), tmp_path / "out"
+    write_picture(tmp_path / "photo.v2.jpg", PICTURES[1])
+    assert segment(video, "--out", out, "--overlay").status == 0
+    assert names(out / "label") == ["ride_000000.png", "ride_000001.png"]
+    assert segment(tmp_path / "photo.v2.jpg", "--out", out).status == 0
+    assert names(out) == ["label/photo.v2.png", "reject/photo.v2.png", "uncertainty/photo.v2.png"]
+    assert not (out / "overlay.mp4").exists()
+
+
+@pytest.mark.parametrize("inside", [".", "out"])
+def test_output_inside_the_input_is_not_taken_for_frames(segment, tmp_path, inside):
+    write_picture(tmp_path / "ride/a.png", PICTURES[0])
+    for _ in range(2):
+        result = segment(tmp_path, "--out", tmp_path / inside, "--overlay")
+        assert (result.status, result.err) == (0, "")
+        assert names(tmp_path / inside / "label") == ["ride/a.png"]
+
+
+def test_a_bag_cut_short_gives_its_masks_and_a_failing_status(segment, tmp_path):
+    file = camera_bag(tmp_path / "ride", PICTURES) / "ride.mcap"
+    os.truncate(file, file.read_bytes().index(PICTURES[2].tobytes()))
+    result = segment(file.parent, "--out", tmp_path / "out")
+    assert result.status == 1
+    assert "partial" in result.err
+    assert len(names(tmp_path / "out/label")) == 2
+
+
+def test_a_run_that_fails_leaves_the_last_one_whole(tmp_path, tiny_model, tiny_thresholds):
+    segmenter = Segmenter(tiny_model, tiny_thresholds)
+    results = [(f, segmenter(f.rgb)) for f in open_source(camera_bag(tmp_path / "ride", PICTURES))]
+    write_results(tmp_path / "out", results[:1], video=False)
+
+    def failing():
+        yield from results
+        raise ConfsegError("the GPU is gone")
+
+    with pytest.raises(ConfsegError, match="GPU"):
+        write_results(tmp_path / "out", failing(), video=True)
+    assert names(tmp_path / "out") == [
+        f"{m}/ride_000000.png" for m in ("label", "reject", "uncertainty")
+    ]
