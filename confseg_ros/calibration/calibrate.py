@@ -11,6 +11,7 @@ from confseg_ros.arrays import Doubles
 from confseg_ros.calibration.certified import Split
 from confseg_ros.calibration.decision import Decision, decide_by_paper, decide_certified
 from confseg_ros.calibration.ladder import RUNGS, Ladder, Sketch, build_ladder, sketch
+from confseg_ros.calibration.paper import FINE_RUNGS
 from confseg_ros.calibration.rides import FEWEST_RIDES, ride_groups, ride_numbers
 from confseg_ros.calibration.settings import RIDE, Settings
 from confseg_ros.calibration.tally import Footage, tally
@@ -37,7 +38,6 @@ from confseg_ros.runtime.thresholds import Thresholds
 _SEED = 0
 _DESIGN_FRAMES = 50
 _DESIGN_RIDES = 5
-_PAPER_RUNGS = 250  # Eq. 14 knows no grid, so its grid is as fine as a byte allows.
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def _design(
     for pool in pools:
         pool.segmenter.thresholds = replace(open_wide, temperature=temperature)
     sketches = pools[0].map(partial(_sketch, settings.refinement), samples, title="Designing")
-    height = _PAPER_RUNGS if settings.method == PAPER else RUNGS
+    height = FINE_RUNGS if settings.method == PAPER else RUNGS
     ladder = build_ladder(list(sketches), len(settings.classes), settings.refinement, height)
     return ladder, temperature
 

@@ -104,7 +104,9 @@ def _path_through_bins(design: Counts) -> NDArray[np.int64]:
 def _why_not(risks: list[Requirement], misses: list[Requirement], settings: Settings) -> str:
     delta, units = settings.delta, f"{settings.unit}s"
     if not risks[0].informative_units():
-        return f"The model predicts it in none of the tested frames. Label {units} that show it."
+        return (
+            f"The model predicts it in none of the tested frames. Label more {units} that show it."
+        )
     if misses and certify(risks, delta):
         failed, others, option = misses, risks, "--max-miss"
         subject, rate = f"hold {' or '.join(settings.obstacles)} pixels", "miss rate"

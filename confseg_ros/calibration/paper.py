@@ -11,6 +11,8 @@ from confseg_ros.calibration.counts import ACCEPTED, EVERYTHING, WRONG, Counts
 from confseg_ros.calibration.ladder import Ladder
 
 MIN_SUPPORT = 2000
+FINE_RUNGS = 250
+"""Eq. 14 knows no grid, so its ladder is as fine as a byte allows."""
 
 
 def choose_levels(
