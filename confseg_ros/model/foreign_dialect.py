@@ -22,7 +22,7 @@ def standardise(proto: onnx.ModelProto) -> onnx.ModelProto:
     proto.graph.node.extend(needed)
     if custom := {node.op_type for node in _nodes(proto) if node.domain not in _STANDARD}:
         raise ConfsegError(
-            f"The network uses operators from outside the ONNX standard: {', '.join(sorted(custom))}"
+            f"The network uses operators that are not standard ONNX: {', '.join(sorted(custom))}"
             ". Export it without a runtime's optimiser or plug-ins."
         )
     _widen_floats(proto)

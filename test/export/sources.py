@@ -5,7 +5,9 @@ import onnx
 from onnx import numpy_helper, parser
 
 from confseg_ros import Segmenter
+from confseg_ros.model.assemble import IMAGE, LOGITS, split
 from confseg_ros.model.info import load_model
+from confseg_ros.runtime.cpu import CpuGraph
 from confseg_ros.runtime.thresholds import Thresholds
 
 WIDTH, HEIGHT = 16, 12
@@ -40,13 +42,13 @@ def save(path, body="y = Conv(x, w)", *, inputs=f"{PLANES} x", outputs="float y"
     return path
 
 
-def segment(model, rgb=RGB):
-    """The planes that a model file gives, with every finite pixel accepted."""
+def labels(model):
+    """The labels that a model file gives for RGB, with every finite pixel accepted."""
     thresholds = Thresholds.accept_all(load_model(model).info.classes)
-    return Segmenter(model, thresholds, "cpu", precision="fp32", probabilities=True)(rgb).native
+    return Segmenter(model, thresholds, "cpu", precision="fp32")(RGB).label
 
 
 def assert_gives(model, z, tolerance=1e-4):
-    """The model's Dirichlet mean is that of these C x H x W logits."""
-    alpha = np.logaddexp(0, z) + 1
-    np.testing.assert_allclose(segment(model).probability, alpha / alpha.sum(0), atol=tolerance)
+    """These C x h x w logits reach the model's tail for RGB."""
+    found = CpuGraph(split(load_model(model).proto)[0])({IMAGE: RGB[None]})[LOGITS][0]
+    np.testing.assert_allclose(found, z, rtol=tolerance, atol=10 * tolerance)

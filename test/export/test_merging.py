@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from confseg_ros.model.info import load_model
-from test.export.sources import assert_gives, imagenet, logits, save, segment
+from test.export.sources import assert_gives, imagenet, labels, logits, save
 
 
 def test_cityscapes_merges_into_the_three_classes(export, source, out):
@@ -11,9 +11,7 @@ def test_cityscapes_merges_into_the_three_classes(export, source, out):
     assert load_model(out).info.classes == ("path", "object", "background")
     z = logits(imagenet(), 19)
     assert_gives(out, np.stack([z[:2].max(0), z[11:].max(0), z[2:11].max(0)]))
-    np.testing.assert_array_equal(
-        segment(out).label, np.array([0] * 2 + [2] * 9 + [1] * 8)[z.argmax(0)]
-    )
+    np.testing.assert_array_equal(labels(out), np.array([0] * 2 + [2] * 9 + [1] * 8)[z.argmax(0)])
 
 
 def test_a_class_named_as_the_datasets_keeps_its_own(export, source):

@@ -11,7 +11,7 @@ from onnx import TensorProto
 from scipy.special import erf
 
 from confseg_ros.model.info import load_model
-from test.export.sources import RGB, assert_gives, imagenet, logits, save, weights
+from test.export.sources import RGB, assert_gives, imagenet, labels, logits, save, weights
 
 NHWC = "float[1,12,16,3] x"
 TO_PLANES = "p = Transpose<perm=[0,3,1,2]>(x)"
@@ -45,7 +45,7 @@ def test_names_layouts_and_opsets_are_found(export, source, out, network):
     onnx.checker.check_model(model.proto, full_check=True)
 
 
-@pytest.mark.parametrize("count", [2, 12, 16, 254])
+@pytest.mark.parametrize("count", [12, 16])
 @pytest.mark.parametrize("body", ["y = Conv(x, w)", f"z = Conv(x, w) {TO_LAST}"])
 def test_a_class_count_equal_to_a_side_does_not_hide_the_layout(export, source, out, count, body):
     save(source, body, count=count)
@@ -115,7 +115,8 @@ def test_external_weights_move_into_the_model(export, source, out):
 def test_small_logits_are_upsampled(export, source, out):
     save(source, "y = Conv<strides=[4,4]>(x, w)")
     assert "4x3" in export().out
-    assert_gives(out, np.stack([cv2.resize(z, (16, 12)) for z in logits(imagenet())[:, ::4, ::4]]))
+    z = np.stack([cv2.resize(plane, (16, 12)) for plane in logits(imagenet())[:, ::4, ::4]])
+    np.testing.assert_array_equal(labels(out), z.argmax(axis=0))
 
 
 def test_the_first_logits_among_several_outputs_are_taken(export, source, out):

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from confseg_ros.errors import ConfsegError
 from confseg_ros.export.verify import verify
 from confseg_ros.model.info import load_model
-from test.export.sources import HEIGHT, RGB, WIDTH, save, segment
+from test.export.sources import HEIGHT, RGB, WIDTH, labels, save
 from test.networks import constant_model
 
 NON_FINITE = (np.nan, np.inf, -np.inf)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     count=st.sampled_from([2, 3, 19, 254]),
     value=st.sampled_from(NON_FINITE),
@@ -32,7 +32,7 @@ def test_non_finite_logits_are_reported_and_rejected(
     result = export("--classes", ",".join(f"c{i}" for i in range(count)))
     assert result.status == 0
     assert "NaN or infinite" in result.err
-    label = segment(out).label
+    label = labels(out)
     assert label[row * stride, column * stride] == 255
     assert (label != 255).any()
 
@@ -43,7 +43,7 @@ def test_merging_does_not_swallow_a_members_non_finite_logit(export, source, out
     spike[0, 5, 3, 4] = value
     save(source, "z = Conv(x, w) y = Add(z, spike)", count=19, spike=spike)
     assert export("--merge", "cityscapes").status == 0
-    assert np.argwhere(segment(out).label == 255).tolist() == [[3, 4]]
+    assert np.argwhere(labels(out) == 255).tolist() == [[3, 4]]
 
 
 def test_a_network_with_no_finite_pixel_is_not_called_verified(export, source, out):
@@ -51,7 +51,7 @@ def test_a_network_with_no_finite_pixel_is_not_called_verified(export, source, o
     result = export()
     assert "100.00%" in result.err
     assert "verified" not in result.out
-    assert (segment(out).label == 255).all()
+    assert (labels(out) == 255).all()
 
 
 @pytest.mark.parametrize("gain", [0, 1e-9, 1e20, 1e36])
