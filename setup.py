@@ -64,7 +64,10 @@ setup(
         *shared("launch", "config"),
     ],
     install_requires=[
+        "apsw",
+        "backports.zstd; python_version < '3.14'",
         "jinja2>=3",
+        "lz4",
         "numpy>=1.21",
         "onnx>=1.16",
         "opencv-python-headless>=4.5",
@@ -72,7 +75,7 @@ setup(
         "pillow>=9",
         "pycocotools",
         "pyyaml",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "tqdm",
     ],
     extras_require={

@@ -1,4 +1,4 @@
-"""Names for the arrays that every package passes around."""
+"""Names for the arrays that every package passes around, and for the labels in them."""
 
 from typing import TypeAlias
 
@@ -17,3 +17,6 @@ REJECTED = 255
 
 IGNORED = 255
 """The true label of a pixel that counts neither for nor against a model."""
+
+CLASSES = ("path", "object", "background")
+"""The paper's classes, in the order of their ids."""

@@ -20,6 +20,7 @@ COMMANDS = {
     "engine": "build the TensorRT engine ahead of time",
     "doctor": "check this machine, and accept a new vehicle",
 }
+_TRAINING_PACKAGES = ("accelerate", "safetensors", "timm", "torch", "torchvision", "transformers")
 
 
 def build_parser(*commands: str) -> argparse.ArgumentParser:
@@ -45,6 +46,13 @@ def run(arguments: Sequence[str]) -> int:
         return int(args.run(args))
     except (ConfsegError, OSError) as error:
         print(f"confseg: error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        if package not in _TRAINING_PACKAGES:
+            raise
+        advice = "Install the training extra: `pip install '.[train]'` in the checkout."
+        print(f"confseg: error: This needs {package}. {advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("confseg: interrupted", file=sys.stderr)

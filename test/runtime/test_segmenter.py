@@ -29,7 +29,8 @@ def test_sure_pixels_get_their_class_and_unsure_ones_are_rejected(segment):
     masks = segment(stripes(RED, GREEN, BLUE, GREY))
     np.testing.assert_array_equal(masks.label, np.tile(np.repeat([0, 1, 2, 255], 40), (90, 1)))
     np.testing.assert_array_equal(masks.reject, (masks.label == 255) * 255)
-    assert masks.uncertainty[0, -1] > 250 > 100 > masks.uncertainty[0, 0]
+    assert masks.uncertainty[0, -1] > 250
+    assert masks.uncertainty[0, 0] < 100
 
 
 @given(st.integers(1, 200), st.integers(1, 200))
