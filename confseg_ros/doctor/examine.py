@@ -96,8 +96,11 @@ def _check_certificate(segmenter: Segmenter, path: Path, size: Size | None) -> I
         except (ConfsegError, OSError) as error:
             yield Finding("Agreement", Level.FAILED, str(error))
         else:
-            level = Level.OK if agreement.passed else Level.FAILED
-            yield Finding("Agreement", level, agreement.summary)
+            if agreement.passed:
+                yield Finding("Agreement", Level.OK, agreement.summary)
+            else:
+                remedy = "Use precision fp32, or run `confseg calibrate` on this device."
+                yield Finding("Agreement", Level.FAILED, f"{agreement.summary} {remedy}")
 
     if found := doubts(segmenter.thresholds, runtime=runtime, size=size):
         yield Finding(

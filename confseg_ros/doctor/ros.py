@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from confseg_ros.arrays import Size
 from confseg_ros.doctor.finding import Finding, Level
 from confseg_ros.doctor.transport import check_transport
+from confseg_ros.ros.main import NO_ROS, has_ros
 
 # Run apart, because a missing middleware or the wrong NumPy ends the process without an exception.
 # It starts no participant, so it sends nothing.
@@ -22,13 +23,8 @@ print(version("rclpy"), rclpy.utilities.get_rmw_implementation_identifier())
 
 def check_ros(size: Size) -> Iterator[Finding]:
     """Check ROS, and then its transport for frames of this size."""
-    if not find_spec("rclpy"):
-        yield Finding(
-            "ROS",
-            Level.FAILED,
-            f"{sys.executable} finds no rclpy. Run `source /opt/ros/DISTRO/setup.bash`. On a "
-            "machine with no ROS, `make setup` installs enough for the demo.",
-        )
+    if not has_ros():
+        yield Finding("ROS", Level.FAILED, NO_ROS)
         return
     trial = subprocess.run(
         [sys.executable, "-c", _TRIAL], capture_output=True, text=True, check=False
