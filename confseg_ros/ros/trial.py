@@ -104,7 +104,7 @@ def run_trial(
         log, parameters = folder / "node.log", folder / "settings.yaml"
         parameters.write_text(format_parameters(settings))
         arguments = ["--params-file", str(thresholds), "--params-file", str(parameters)]
-        process = stack.enter_context(run_module(NODE, arguments, log))
+        process = stack.enter_context(running(module_command(NODE, arguments), log))
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         trial = Trial(process, log, frame_type)
@@ -123,12 +123,14 @@ def run_trial(
         yield trial
 
 
+def module_command(module: str, ros_arguments: Iterable[str]) -> list[str]:
+    """Give the command that runs a module as a ROS program, wherever its script was installed."""
+    return [sys.executable, "-m", module, "--ros-args", *ros_arguments]
+
+
 @contextmanager
-def run_module(
-    module: str, ros_arguments: Iterable[str], log: Path
-) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a module as a ROS program, and end it with Ctrl-C after the block."""
-    command = [sys.executable, "-m", module, "--ros-args", *ros_arguments]
+def running(command: list[str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command for the length of the block, and end it with Ctrl-C."""
     with (
         log.open("wb") as output,
         subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT) as process,

@@ -14,10 +14,10 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Imu
+from sensor_msgs.msg import CameraInfo, Image, Imu
 from std_msgs.msg import Header
 
-from confseg_ros.ros.trial import NODE, run_module
+from confseg_ros.ros.trial import NODE, module_command, running
 from confseg_ros.runtime.parameter_file import format_parameters
 
 PATIENCE = 60.0
@@ -26,36 +26,40 @@ PATIENCE = 60.0
 class Rig:
     def __init__(self, context, namespace, folder, stack, *, model, file):
         self.namespace, self.folder, self._stack = namespace, folder, stack
-        self._model, self._thresholds, self._logs = model, file, []
+        self.model, self._thresholds, self._logs = model, file, []
         self.node = rclpy.create_node("rig", namespace=namespace, context=context)
         stack.callback(self.node.destroy_node)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
 
-    def start_node(self, settings=(), *, thresholds=None, arguments=(), module=NODE):
+    def start_node(self, settings=(), *, thresholds=None, arguments=(), module=NODE, namespace=""):
         """Start `confseg_node`, on the tiny model unless the settings name another.
 
         Settings are a dict of dotted names, with tuples for lists.
         The result is a Popen, with `.log()` added.
         """
-        defaults = {"model": str(self._model), "backend": "cpu", "threads": 1}
+        defaults = {"model": str(self.model), "backend": "cpu", "threads": 1}
         files = ["--params-file", str(thresholds or self._thresholds)]
-        return self.start(module, {**defaults, **dict(settings)}, [*files, *arguments])
+        return self.start(module, {**defaults, **dict(settings)}, [*files, *arguments], namespace)
 
     def start_watchdog(self, settings=(), *, arguments=()):
-        return self.start(
-            "confseg_ros.ros.watchdog", {"backend": "cpu", **dict(settings)}, arguments
-        )
+        return self.start("confseg_ros.ros.watchdog", dict(settings), arguments)
 
-    def start(self, module, settings, arguments=()):
-        log = self.folder / f"process{len(self._logs)}.log"
-        self._logs.append(log)
-        parameters = log.with_suffix(".yaml")
-        parameters.write_text(format_parameters(settings))
-        ours = ["-r", f"__ns:={self.namespace}", "--params-file", str(parameters)]
-        process = self._stack.enter_context(run_module(module, [*ours, *arguments], log))
+    def start(self, module, settings, arguments=(), namespace=""):
+        parameters = self.folder / f"settings{len(self._logs)}.yaml"
+        parameters.write_text(format_parameters(settings or {"backend": "cpu"}))
+        place = f"__ns:={self.namespace}/{namespace}".rstrip("/")
+        ours = ["-r", place, "--params-file", str(parameters)]
+        return self.run(module_command(module, [*ours, *arguments]))
+
+    def run(self, command):
+        self._logs.append(log := self.folder / f"process{len(self._logs)}.log")
+        process = self._stack.enter_context(running(command, log))
         process.log = log.read_text
         return process
+
+    def lock_step(self, names=("label",), *, message_type=Image, reliable=True):
+        return LockStep(self, self.publisher(message_type, "image", reliable=reliable), names)
 
     def publisher(self, message_type, topic, *, reliable=True):
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
@@ -130,10 +134,36 @@ class Rig:
         return future.result()
 
 
+class LockStep:
+    """A camera that sends its next frame only when the named images of the last are back."""
+
+    def __init__(self, rig, publisher, names):
+        self.publisher, self._rig = publisher, rig
+        self._heard = {name: rig.listen(Image, f"confseg/{name}") for name in names}
+
+    def ask(self, frame):
+        """Give the answers by name. The frame goes out again while discovery may be under way."""
+        for heard in self._heard.values():
+            heard.clear()
+        sent = 0.0
+
+        def answered():
+            nonlocal sent
+            if all(each and each[-1].header == frame.header for each in self._heard.values()):
+                return True
+            if time.monotonic() - sent > 0.3:
+                self.publisher.publish(frame)
+                sent = time.monotonic()
+            return False
+
+        self._rig.until(answered)
+        return {name: heard[-1] for name, heard in self._heard.items()}
+
+
 def pixels(message):
-    """Read a mono8 or 32FC1 image."""
-    kind = {"mono8": np.uint8, "32FC1": np.float32}[message.encoding]
-    return np.frombuffer(message.data, kind).reshape(message.height, message.width)
+    """Read any image that the node publishes."""
+    kind, depth = {"mono8": ("u1", ()), "32FC1": ("f4", ()), "rgb8": ("u1", (3,))}[message.encoding]
+    return np.frombuffer(message.data, kind).reshape(message.height, message.width, *depth)
 
 
 def camera_info(camera, header):
