@@ -14,6 +14,8 @@ import pytest
 from confseg_ros import Segmenter, parallel
 from confseg_ros.errors import ConfsegError
 from confseg_ros.parallel import open_pool
+from test.evaluation.footage import murky, read_report, write_dataset
+from test.io.recordings import camera_bag, noise
 
 
 def accepted(segmenter, seed):
@@ -57,6 +59,22 @@ def test_workers_give_this_processes_results_and_errors(segmenter, workers):
 
         with pytest.raises(ConfsegError, match="frame 7 is bad"):
             list(pool.map(refuse, [7]))
+
+
+def test_workers_write_the_report_of_one_process(
+    confseg, tiny_model, tiny_thresholds, workers, tmp_path
+):
+    def report(footage, *options):
+        model = ("--model", tiny_model, "--thresholds", tiny_thresholds)
+        assert confseg("evaluate", footage, *model, *options, "--out", tmp_path / "out").status == 0
+        figures = read_report(tmp_path / "out")
+        del figures["latency_ms"], figures["timeline"]["slowest_ms"]
+        return figures
+
+    [(option, value)] = workers.items()
+    dataset = write_dataset(tmp_path / "data", map(murky, range(12)), rides=3)
+    for footage in (dataset, camera_bag(tmp_path / "ride", map(noise, range(5)))):
+        assert report(footage, f"--{option}", value) == report(footage)
 
 
 def test_workers_on_another_runtime_are_refused(segmenter, dask_cluster):

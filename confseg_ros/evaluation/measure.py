@@ -1,0 +1,101 @@
+"""The work on one frame, wherever it runs: segment it, and count."""
+
+import time
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from confseg_ros.arrays import Bytes, Size
+from confseg_ros.calibration.counts import Counts, count
+from confseg_ros.calibration.ladder import Ladder, Sketch, sketch
+from confseg_ros.evaluation.footage import load
+from confseg_ros.evaluation.histograms import confusion, score_histograms
+from confseg_ros.io.dataset import Sample
+from confseg_ros.io.drawing import overlay
+from confseg_ros.io.fingerprint import fingerprint
+from confseg_ros.io.frames import Frame
+from confseg_ros.runtime.masks import Masks
+from confseg_ros.runtime.refinement import Refinement
+from confseg_ros.runtime.segmenter import Segmenter
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """What only a frame with a label gives.
+
+    Attributes:
+        scores: See `score_histograms`.
+        levels: Calibration's counts for every candidate threshold of the alpha sweep.
+        fingerprint: To notice frames that the model was trained on.
+    """
+
+    scores: NDArray[np.int32]
+    levels: Counts
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One frame's counts.
+
+    Attributes:
+        size: The frame's.
+        seconds: How long segmenting took.
+        uncertainty: The mean of the uncertainty mask, over 0..1.
+        predicted: The `confusion` before rejection.
+        published: The `confusion` of the published label.
+        labelled: None for a frame without a label.
+        masks: By topic name, if they were asked for.
+    """
+
+    size: Size
+    seconds: float
+    uncertainty: float
+    predicted: Counts
+    published: Counts
+    labelled: Labelled | None
+    masks: dict[str, Bytes]
+
+
+def sketch_frame(segmenter: Segmenter, item: Frame | Sample) -> Sketch:
+    """Sample a design frame's scores."""
+    return sketch(segmenter(load(item).rgb).native, Refinement(), len(segmenter.classes))
+
+
+def measure(
+    segmenter: Segmenter, item: Frame | Sample, *, ladder: Ladder | None, keep_masks: bool
+) -> Measurement:
+    """Segment a frame under the segmenter's thresholds, and count its pixels."""
+    frame, classes = load(item), len(segmenter.classes)
+    started = time.perf_counter()
+    masks = segmenter(frame.rgb)
+    seconds = time.perf_counter() - started
+    labelled = None
+    if frame.label is not None and ladder:
+        # The sweep tries other thresholds, so it starts from the mask before any rejection.
+        unjudged = Masks(replace(masks.native, label=masks.native.predicted), masks.size)
+        labelled = Labelled(
+            score_histograms(masks, frame.label, classes),
+            count(unjudged, frame.label, ladder),
+            fingerprint(frame.rgb),
+        )
+    return Measurement(
+        masks.size,
+        seconds,
+        cv2.mean(masks.native.uncertainty)[0] / 255,
+        confusion(frame.label, masks.predicted, classes),
+        confusion(frame.label, masks.label, classes),
+        labelled,
+        _published(frame.rgb, masks) if keep_masks else {},
+    )
+
+
+def _published(rgb: Bytes, masks: Masks) -> dict[str, Bytes]:
+    return {
+        "label": masks.label,
+        "reject": masks.reject,
+        "uncertainty": masks.uncertainty,
+        "overlay": overlay(rgb, masks.label),
+    }
