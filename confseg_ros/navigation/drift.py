@@ -29,20 +29,23 @@ _GRID = (64, 48)
 # logarithms, so that a change is a ratio. One share for each class follows them.
 _MEASURES = (
     ("brightness", 0.7),
-    ("contrast", 0.5),
-    ("detail", 0.5),
-    ("uncertainty", 0.08),
+    ("contrast", 0.6),
+    ("detail", 0.6),
+    ("haze", 0.3),
+    ("uncertainty", 0.15),
 )
-_LEAST_SHARE_CHANGE = 0.3
+_LEAST_SHARE_CHANGE = 0.35
 
 
 def statistics(rgb: Bytes, planes: Planes, class_count: int) -> Doubles:
     """Sum up one frame. The thresholds play no part, so that editing them is not drift."""
     grey = cv2.cvtColor(_thin(rgb), cv2.COLOR_RGB2GRAY).astype(np.float32)
     image = np.log1p([grey.mean(), grey.std(), np.abs(np.diff(grey)).mean()])
+    # Fog lifts the shadows towards the mean, whatever the exposure.
+    haze = np.partition(grey, grey.size // 20, axis=None)[grey.size // 20] / (grey.mean() + 1)
     predicted = _thin(planes.predicted).ravel()
     shares = np.bincount(predicted, minlength=class_count)[:class_count] / predicted.size
-    return np.concatenate([image, [_thin(planes.uncertainty).mean() / 255], shares])
+    return np.concatenate([image, [haze, _thin(planes.uncertainty).mean() / 255], shares])
 
 
 def _thin(image: Bytes) -> Bytes:
