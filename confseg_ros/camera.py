@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -112,7 +113,8 @@ class Camera:
             return 0.0, 0.0
         p1, p2 = self.distortion[2:4]
         shared, squared = 2 * p2 * x + 2 * p1 * y, x * x + y * y
-        return x * shared + p2 * squared, y * shared + p1 * squared
+        shifts = x * shared + p2 * squared, y * shared + p1 * squared
+        return cast("tuple[Floats, Floats]", shifts)
 
 
 @lru_cache(maxsize=4)

@@ -103,6 +103,6 @@ def shade(colour: Colour, light: float) -> Colour:
 
 def pick(rng: np.random.Generator, palette: Sequence[Colour]) -> Colour:
     """Draw a colour near one of the palette's."""
-    colour: Doubles = np.array(palette[rng.integers(len(palette))]) * rng.uniform(0.88, 1.08)
+    colour: Doubles = np.array(palette[int(rng.integers(len(palette)))]) * rng.uniform(0.88, 1.08)
     red, green, blue = np.clip(colour + rng.uniform(-2, 2, 3), 0, 255).tolist()
     return red, green, blue

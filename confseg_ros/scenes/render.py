@@ -123,11 +123,9 @@ def _clip(points: Doubles, neighbours: Doubles) -> Doubles:
 def _spans(least: Floats, most: Floats, low: Doubles, high: Doubles) -> list[tuple[int, ...]]:
     """Give, for each panel, the run of rows or columns whose rays can meet it, if there is one."""
     meets = (most >= low[:, None]) & (least <= high[:, None])
-    starts, ends = meets.argmax(1).tolist(), (len(least) - meets[:, ::-1].argmax(1)).tolist()
-    return [
-        (start, end) if some else ()
-        for start, end, some in zip(starts, ends, meets.any(1).tolist(), strict=True)
-    ]
+    ends = len(least) - meets[:, ::-1].argmax(1)
+    spans = zip(meets.argmax(1).tolist(), ends.tolist(), strict=True)
+    return [span if meets[panel, span[0]] else () for panel, span in enumerate(spans)]
 
 
 def _draw_panel(view: _View, panel: Panel, label: int, frame: Doubles, window: _Window) -> None:
