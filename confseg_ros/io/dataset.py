@@ -14,7 +14,14 @@ from confseg_ros.files import output_folder, write_atomically
 from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.coco import Instances, read_instances
 from confseg_ros.io.description import FORMAT, ORIGINS, Description
-from confseg_ros.io.folders import distinct_paths, image_folder, list_pictures, listing, plain_name
+from confseg_ros.io.folders import (
+    distinct_paths,
+    image_folder,
+    list_pictures,
+    listing,
+    match_masks,
+    plain_name,
+)
 from confseg_ros.io.frames import Frame
 from confseg_ros.io.mapping import describe, mask_mapping
 from confseg_ros.io.masks import MaskFile, check_labels
@@ -105,12 +112,12 @@ def start_dataset(root: Path, frames: Iterable[Frame], *, note: str) -> Counter[
 
     # Naming the mask folders makes a second run refuse to part images from labels made for them.
     with output_folder(root, "images", "dataset.yaml", *MASK_FOLDERS) as staging:
-        write_description(staging, labels=ORIGINS[0], note=note)
+        write_description(staging, note=note)
         return Counter(map_in_threads(add, frames))
 
 
 def write_description(
-    root: Path, *, labels: str, classes: Sequence[str] = (), note: str = ""
+    root: Path, *, labels: str = "", classes: Sequence[str] = (), note: str = ""
 ) -> None:
     """Write dataset.yaml: the labels' origin, the class that each id stands for, and a note."""
     content = {"format": FORMAT, "labels": labels, "classes": list(classes), "note": note}
@@ -146,6 +153,7 @@ def _find_samples(
         description = replace(description, scheme="cityscapes")
     kind = "labelTrainIds" if description.scheme == "cityscapes-train-ids" else "labelIds"
     masks = {name.replace(f"_gtFine_{kind}", "_leftImg8bit"): path for name, path in masks.items()}
+    masks = match_masks(pictures, masks)
     if missing := [path for name, path in pictures.items() if name not in masks]:
         raise ConfsegError(f"these images have no mask in {folders[0]}:{listing(missing)}")
     meaning = mask_mapping(root, description, classes, mapping)

@@ -54,6 +54,10 @@ ENCODINGS = tuple(_LAYOUTS)
 _ONE_CHANNEL = {"mono8": "mono8", "8uc1": "mono8", "mono16": "mono16", "16uc1": "mono16"}
 _UNNAMED = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8"}
 
+# glibc hands freed memory back to the kernel unless it has seen a larger block freed. Without this
+# one, which is never touched, every JPEG frame is paged in afresh and takes several times as long.
+np.empty(31 << 20, np.uint8)
+
 
 def decode_image(message: Any, *, encoding: str | None = None) -> Bytes:  # noqa: ANN401
     """Decode an Image or CompressedImage, from rclpy or rosbags, to H x W x 3 RGB.
@@ -169,7 +173,10 @@ def _stored_pixels(message: Any, name: str) -> NDArray[Any]:  # noqa: ANN401
 
 def _to_rgb(pixels: NDArray[Any], conversion: int | None) -> Bytes:
     if conversion is not None:
-        pixels = cv2.cvtColor(pixels, conversion)
+        try:
+            pixels = cv2.cvtColor(pixels, conversion)
+        except cv2.error as error:  # OpenCV 4.5 fails on a single pixel.
+            raise ConfsegError(f"OpenCV cannot convert the image: {error.err}") from error
     if pixels.dtype != np.uint8:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / 65535)
     return np.ascontiguousarray(pixels)

@@ -46,10 +46,10 @@ class _TextLoader(yaml.BaseLoader):
         return content
 
 
-def read_description(path: Path) -> Description:
-    """Read a dataset.yaml, or a mapping file of the same form."""
+def read_description(path: Path, *, labels: str = ORIGINS[0]) -> Description:
+    """Read a dataset.yaml, or a mapping file of that form. `labels` holds unless it says."""
     try:
-        content = yaml.load(_read_text(path), _TextLoader) or {}  # noqa: S506
+        content = yaml.load(_read_text(path), _TextLoader)  # noqa: S506
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfsegError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):
@@ -58,7 +58,7 @@ def read_description(path: Path) -> Description:
         raise ConfsegError(f"{path} is not in format {FORMAT}; upgrade confseg_ros to read it")
     if unknown := [key for key in content if key not in _KEYS]:
         raise ConfsegError(f"{path}: unknown key {unknown[0]!r}; the keys are {', '.join(_KEYS)}")
-    labels, mapping = content.get("labels", ORIGINS[0]), content.get("mapping", {})
+    labels, mapping = content.get("labels", labels), content.get("mapping", {})
     if labels not in ORIGINS:
         raise ConfsegError(f"{path}: `labels` must be one of {', '.join(ORIGINS)}")
     classes = tuple(_words(content.get("classes", []), f"{path}: `classes`"))

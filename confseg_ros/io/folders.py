@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from confseg_ros.errors import ConfsegError
@@ -50,6 +51,25 @@ def list_pictures(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
     return {name: found[name] for name in sorted(found, key=natural_order)}
 
 
+def match_masks(frames: Collection[str], masks: dict[str, Path]) -> dict[str, Path]:
+    """Each frame's mask, if it has one: by its whole name, or by a file name that is theirs alone.
+
+    Labelling tools add and drop folders, and a dataset keeps a bag's frames in one for the ride.
+    """
+    frames_called = Counter(_last_part(name) for name in frames)
+    masks_called = defaultdict(list)
+    for name, path in masks.items():
+        masks_called[_last_part(name)].append(path)
+    matched = {}
+    for name in frames:
+        candidates = masks_called[_last_part(name)]
+        if name in masks:
+            matched[name] = masks[name]
+        elif len(candidates) == 1 == frames_called[_last_part(name)]:
+            matched[name] = candidates[0]
+    return matched
+
+
 def image_folder(root: Path) -> Path | None:
     """The folder that holds a dataset's images, if this is a dataset."""
     return next((root / name for name in IMAGE_FOLDERS if (root / name).is_dir()), None)
@@ -70,6 +90,10 @@ def listing(lines: Sequence[object]) -> str:
     """The first few of many faults, one on each line of a message."""
     more = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
     return "".join(f"\n  {line}" for line in [*lines[:_LISTED], *more])
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2]
 
 
 def _refuse_unreadable(error: OSError) -> None:

@@ -35,10 +35,15 @@ class Mapping:
 
 def describe(root: Path, mapping: str | Path | None) -> Description:
     """A dataset's own dataset.yaml, with the mapping that the user chose in place of its own."""
-    own = root / "dataset.yaml"
-    description = read_description(own) if own.is_file() else Description()
+    own, labelmap = root / "dataset.yaml", _labelmap(root, mapping)
+    # `confseg annotate` drafts have this label, and CVAT exports them whether corrected or not.
+    is_draft = labelmap.is_file() and has(list(read_labelmap(labelmap).values()), "unsure")
+    labels = "model-labelled" if is_draft else "checked"
+    description = read_description(own, labels=labels) if own.is_file() else Description(labels)
     if mapping in BUILT_IN:
-        description = replace(description, scheme=str(mapping), table={})
+        # A dataset that names its own ids is not CamVid, even when it is opened beside CamVid.
+        if not description.classes:
+            description = replace(description, scheme=str(mapping), table={})
     elif mapping is not None and not Path(mapping).is_file():
         raise ConfsegError(
             f"the mapping {mapping} is neither a file nor one of {', '.join(BUILT_IN)}"
@@ -60,7 +65,7 @@ def mask_mapping(
     """Work out what the values in a dataset's masks mean for a model's classes."""
     names = {str(index): name for index, name in enumerate(description.classes)}
     groups = description.table
-    labelmap = Path(mapping) if mapping and _is_labelmap(mapping) else root / "labelmap.txt"
+    labelmap = _labelmap(root, mapping)
     if description.scheme in SCHEMES:
         scheme = SCHEMES[description.scheme]
         names = {str(index): name for index, name in scheme.names.items()}
@@ -97,6 +102,10 @@ def class_ids(targets: dict[str, str], classes: Sequence[str], root: Path) -> di
 def has(classes: Sequence[str], name: str) -> bool:
     """Whether a model has a class of this name, however it is spelt."""
     return label_key(name) in map(label_key, classes)
+
+
+def _labelmap(root: Path, mapping: str | Path | None) -> Path:
+    return Path(mapping) if mapping and _is_labelmap(mapping) else root / "labelmap.txt"
 
 
 def _is_labelmap(mapping: str | Path) -> bool:

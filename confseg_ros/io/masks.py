@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,11 +81,12 @@ def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size | None) -> Byt
         return _from_ids(stored, mapping)
     painted = stored[..., 3] == 255 if stored.shape[2] == 4 else None
     red, green, blue = (stored[..., channel] for channel in range(3))
+    convert: Callable[[NDArray[Any], Mapping], Bytes]
     if not mapping.by_colour and np.array_equal(red, green) and np.array_equal(red, blue):
         values, convert = red, _from_ids
     else:
         values = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
-        convert = _from_colours
+        convert = partial(_from_runs, spelling="#{:06x}")
     if painted is None or painted.all():
         return convert(values, mapping)
     label = np.full((height, width), IGNORED, np.uint8)
@@ -115,10 +117,6 @@ def _from_ids(ids: NDArray[Any], mapping: Mapping) -> Bytes:
     table = np.zeros(256, np.uint8)
     table[present] = _look_up([str(value) for value in present], mapping)
     return np.asarray(cv2.LUT(ids, table), np.uint8)
-
-
-def _from_colours(colours: NDArray[Any], mapping: Mapping) -> Bytes:
-    return _from_runs(colours, mapping, "#{:06x}")
 
 
 def _from_runs(values: NDArray[Any], mapping: Mapping, spelling: str) -> Bytes:

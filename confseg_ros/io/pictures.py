@@ -17,6 +17,12 @@ from confseg_ros.io.decode import decode_file, open_header
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 _ORIENTATION_TAG = 0x0112
+# A scaled-up mask repeats its rows, so this filter (where OpenCV has it) halves the file.
+_PNG_OPTIONS = (
+    [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP]
+    if hasattr(cv2, "IMWRITE_PNG_FILTER")
+    else []
+)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -42,8 +48,9 @@ def write_picture(path: Path | str, array: Bytes) -> None:
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise ConfsegError(f"{path}: name the picture *.png or *.jpg")
     stored = cv2.cvtColor(array, cv2.COLOR_RGB2BGR) if array.ndim == 3 else array
+    options = _PNG_OPTIONS if path.suffix == ".png" else []
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(path.suffix, stored)[1].tobytes())
+    path.write_bytes(cv2.imencode(path.suffix, stored, options)[1].tobytes())
 
 
 @contextmanager
@@ -84,4 +91,4 @@ def _orientation(header: Image.Image) -> int:
     tags = Image.Exif()
     tags.load(header.info.get("exif", b""))
     orientation = tags.get(_ORIENTATION_TAG)
-    return int(orientation) if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1

@@ -13,7 +13,7 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.io.bags.reader import BagTopic, stamp_of
 from confseg_ros.io.dataset import mask_folders
 from confseg_ros.io.decode import decode_ids, decode_image, open_header
-from confseg_ros.io.folders import list_pictures, listing
+from confseg_ros.io.folders import list_pictures, listing, match_masks
 from confseg_ros.io.frames import Findings, Frame, Recording
 from confseg_ros.io.mapping import Mapping, describe, mask_mapping
 from confseg_ros.io.masks import MaskFile, check_labels, stored_values, to_classes
@@ -50,34 +50,25 @@ def labelled_frames(
     root = folder or next(iter(bags)).path
     meaning = mask_mapping(root, describe(root, mapping), classes, mapping)
     if folder:
-        return _from_folder(source, _match_masks(source, folder, meaning))
+        return _from_folder(source, _checked_masks(source, folder, meaning))
     return _from_topics(
         source,
         {bag: _LabelTopic(bag, topic, meaning, source.findings) for bag, topic in bags.items()},
     )
 
 
-def _match_masks(source: Source, folder: Path, meaning: Mapping) -> dict[str, MaskFile]:
+def _checked_masks(source: Source, folder: Path, meaning: Mapping) -> dict[str, MaskFile]:
     masks = list_pictures(next(iter(mask_folders(folder)), folder))
-    names = {each.name(index) for each in source.recordings for index in range(each.count)}
-    matched: dict[str, MaskFile] = {}
-    strays = []
-    for key, path in masks.items():
-        # A dataset keeps a bag's frames in a folder for the ride, which their names do not hold.
-        name = key if key in names else key.rpartition("/")[2]
-        if name not in names:
-            strays.append(path)
-        elif matched.setdefault(name, MaskFile(path, meaning)).path != path:
-            raise ConfsegError(f"{matched[name].path} and {path} label the same frame; keep one")
+    names = [each.name(index) for each in source.recordings for index in range(each.count)]
+    matched = {name: MaskFile(path, meaning) for name, path in match_masks(names, masks).items()}
+    strays = sorted({*masks.values()} - {mask.path for mask in matched.values()})
     if not matched:
         raise ConfsegError(
             f"no mask in {folder} is named after a frame, as "
             f"{source.recordings[0].name(0)}.png would be{listing(strays)}"
         )
     if strays:
-        source.findings.add(
-            f"masks named after no frame were not used:{listing(strays)}", lost=False
-        )
+        source.findings.add(f"these masks match no single frame:{listing(strays)}", lost=False)
     check_labels(folder, ((mask.path, mask.read) for mask in matched.values()), meaning)
     return matched
 

@@ -75,11 +75,19 @@ def test_cvat_labels_that_the_model_lacks_must_be_assigned(tmp_path):
     assert label_of(tmp_path) == IDS.tolist()
 
 
+def test_drafts_exported_from_cvat_do_not_count_as_checked(tmp_path):
+    dataset(tmp_path, COLOURS[IDS % 252], description="format: 1")
+    (tmp_path / "labelmap.txt").write_text(LABELMAP.replace("ignore", "unsure"))
+    assert open_dataset(tmp_path, CLASSES).labels == "model-labelled"
+    (tmp_path / "dataset.yaml").write_text("labels: checked")
+    assert open_dataset(tmp_path, CLASSES).labels == "checked"
+
+
 def test_a_colour_is_matched_exactly(tmp_path):
     description = 'mapping: {path: ["#804080"], object: ["#C80000"]}'
     assert label_of(dataset(tmp_path, COLOURS[None, :2], description=description)) == [[0, 1]]
     with pytest.raises(ConfsegError, match=r"a\.png: holds #814181"):
-        label_of(dataset(tmp_path, COLOURS[None, :1] + 1))
+        label_of(dataset(tmp_path, COLOURS[None, :2] + 1))
 
 
 @pytest.mark.parametrize(
@@ -163,6 +171,20 @@ def test_every_faulty_file_is_listed_at_once(tmp_path):
         assert fault in str(refusal.value)
 
 
+def test_a_mask_in_another_folder_is_found_only_if_its_name_is_unambiguous(tmp_path):
+    write_picture(tmp_path / "images/monday/a.png", noise(0, (4, 2)))
+    write_picture(tmp_path / "labels/a.png", IDS)
+    assert label_of(tmp_path) == IDS.tolist()
+    write_picture(tmp_path / "images/tuesday/a.png", noise(1, (4, 2)))
+    with pytest.raises(ConfsegError, match="no mask"):
+        label_of(tmp_path)
+
+
+def test_a_dataset_that_names_its_ids_keeps_them_beside_a_public_one(tmp_path):
+    write_description(dataset(tmp_path, IDS), labels="checked", classes=CLASSES)
+    assert label_of(tmp_path, mapping="camvid") == IDS.tolist()
+
+
 def test_an_image_without_a_mask_is_refused(tmp_path):
     write_picture(dataset(tmp_path, IDS) / "images/lonely.png", noise(0))
     with pytest.raises(ConfsegError, match=r"(?s)no mask.*lonely\.png"):
@@ -209,6 +231,7 @@ def test_a_description_may_be_typed_in_many_ways(tmp_path, description):
         ("mapping: {pth: [0]}", "labels pth"),
         ("mapping: {path: [road]}", "road"),
         ("mapping:\n  path: #804080", "colours in quotes"),
+        ("", "must hold"),
         ("mapping: [", "not valid YAML"),
         pytest.param("#" * 2_000_000, "limit", id="huge"),
     ],

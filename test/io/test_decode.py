@@ -45,7 +45,7 @@ def assert_close(rgb, expected, tolerance):
 
 
 @given(
-    size=st.tuples(st.integers(1, 9), st.integers(1, 9)),
+    size=st.tuples(st.integers(2, 9), st.integers(1, 9)),
     order=st.sampled_from([*ORDERS, "mono"]),
     dtype=st.sampled_from(["u1", "<u2", ">u2"]),
     extra=st.integers(0, 7),

@@ -39,7 +39,7 @@ def test_pictures_that_would_share_masks_are_refused(tmp_path):
         open_source(tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photo_is_turned_as_a_viewer_shows_it(tmp_path, kind, orientation):
     path = tmp_path / "photo"

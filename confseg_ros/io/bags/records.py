@@ -7,8 +7,8 @@ import bz2
 import struct
 import sys
 from collections.abc import Iterator
-from io import BytesIO
-from typing import IO, NamedTuple, TypeVar
+from io import BufferedIOBase, BytesIO
+from typing import NamedTuple, TypeVar
 
 import lz4.frame
 from rosbags.rosbag1.reader import Header, RecordType, normalize
@@ -38,15 +38,17 @@ class _UnwrittenError(Exception):
     """Zeros where a record should start: the file had grown before its data reached the disk."""
 
 
-def unpacked(stream: IO[bytes], compression: str) -> IO[bytes]:
+def unpacked(stream: BufferedIOBase, compression: str) -> BufferedIOBase:
     """Decompress as a stream, so that what lies before a cut can still be read."""
     if compression in {"", "none"}:
         return stream
-    opened: IO[bytes] = {"zstd": zstd, "lz4": lz4.frame, "bz2": bz2}[compression].open(stream, "rb")
+    opened: BufferedIOBase = {"zstd": zstd, "lz4": lz4.frame, "bz2": bz2}[compression].open(
+        stream, "rb"
+    )
     return opened
 
 
-def scan_mcap(stream: IO[bytes]) -> Iterator[Record]:
+def scan_mcap(stream: BufferedIOBase) -> Iterator[Record]:
     """Yield an MCAP file's messages, raising at the place where it is damaged."""
     if stream.read(len(_MCAP_MAGIC)) != _MCAP_MAGIC:
         raise ValueError("not an MCAP file")
@@ -67,7 +69,7 @@ def scan_mcap(stream: IO[bytes]) -> Iterator[Record]:
     raise EOFError("the recording was never closed")
 
 
-def scan_ros1(stream: IO[bytes]) -> Iterator[Record]:
+def scan_ros1(stream: BufferedIOBase) -> Iterator[Record]:
     """Yield a ROS 1 bag's messages, raising at the place where it is damaged."""
     if stream.read(len(_ROS1_MAGIC)) != _ROS1_MAGIC:
         raise ValueError("not a ROS 1 bag")
@@ -97,7 +99,7 @@ def _written(records: Iterator[tuple[T, bytes]]) -> Iterator[tuple[T, bytes]]:
     yield from held
 
 
-def _mcap_records(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def _mcap_records(stream: BufferedIOBase) -> Iterator[tuple[int, bytes]]:
     while first := stream.read(1):
         opcode, length = first[0], _number(stream, "<Q")
         if opcode == 0:
@@ -111,7 +113,7 @@ def _mcap_records(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         yield from _mcap_records(unpacked(chunk, compression))
 
 
-def _ros1_records(stream: IO[bytes]) -> Iterator[tuple[Header, bytes]]:
+def _ros1_records(stream: BufferedIOBase) -> Iterator[tuple[Header, bytes]]:
     while first := stream.read(4):
         if not any(first):
             raise _UnwrittenError
@@ -128,15 +130,15 @@ def _ros1_header(fields: bytes) -> Header:
     return Header.read(BytesIO(len(fields).to_bytes(4, "little") + fields))
 
 
-def _number(stream: IO[bytes], layout: str) -> int:
+def _number(stream: BufferedIOBase, layout: str) -> int:
     return int(struct.unpack(layout, _exactly(stream, struct.calcsize(layout)))[0])
 
 
-def _sized(stream: IO[bytes]) -> bytes:
+def _sized(stream: BufferedIOBase) -> bytes:
     return _exactly(stream, _number(stream, "<I"))
 
 
-def _exactly(stream: IO[bytes], count: int) -> bytes:
+def _exactly(stream: BufferedIOBase, count: int) -> bytes:
     if count > MAX_RECORD_BYTES:
         raise ValueError(f"a record is past the limit of {MAX_RECORD_BYTES:,} bytes")
     data = stream.read(count)
