@@ -4,7 +4,7 @@
   ros__parameters:
     model: ""              # empty: the starter
     backend: "auto"        # auto, cpu or tensorrt
-    precision: "auto"      # auto, fp32, fp16 or bf16
+    precision: "auto"      # auto, fp32, fp16, bf16 or int8
     threads: 0             # for the CPU; 0 leaves the choice to the runtime
     encoding: ""           # what raw frames really hold, when the camera mislabels them
     rectified: false       # true when `image` is already undistorted

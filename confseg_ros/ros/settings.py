@@ -27,7 +27,7 @@ class Settings:
 
     model: str = _setting("", "The model file. Empty: the starter.")
     backend: str = _setting("auto", "What runs the model: auto, cpu or tensorrt.")
-    precision: str = _setting("auto", "The network's precision: auto, fp32, fp16 or bf16.")
+    precision: str = _setting("auto", "The network's precision: auto, fp32, fp16, bf16 or int8.")
     threads: int = _setting(0, "CPU threads for inference. 0: the runtime's choice.", (0, 1024))
     encoding: str = _setting("", "What raw frames really hold, when the camera mislabels them.")
     rectified: bool = _setting(False, "The frames are already undistorted, as `image_rect` is.")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from confseg_ros.errors import ConfsegError
 
 BACKENDS = ("auto", "cpu", "tensorrt")
-PRECISIONS = ("auto", "fp32", "fp16", "bf16")
+PRECISIONS = ("auto", "fp32", "fp16", "bf16", "int8")
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 

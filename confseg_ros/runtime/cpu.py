@@ -14,16 +14,21 @@ from numpy.typing import NDArray
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model.assemble import IMAGE, LOGITS, extract, split
 from confseg_ros.model.info import Model
+from confseg_ros.model.int8 import stored_ranges, to_int8
 from confseg_ros.model.tail import OUTPUTS
 from confseg_ros.runtime.backend import InferenceError, Tensors
 
-_ELEMENT_TYPES = {"fp32": "f32", "bf16": "bf16"}
+# Under int8, this is the type of the layers that stay in floating point.
+_ELEMENT_TYPES = {"fp32": "f32", "bf16": "bf16", "int8": "bf16"}
 
 
 class CpuBackend:
-    """Runs the network in fp32 or bf16, and the tail in fp32.
+    """Runs the network in fp32, bf16 or int8, and the tail in fp32.
 
     OpenVINO sets precision for a whole graph, so the two are compiled apart.
+
+    Attributes:
+        network: The first of them, from `image` to `logits`.
     """
 
     name = "cpu"
@@ -37,22 +42,27 @@ class CpuBackend:
         threads: int = 0,
     ) -> None:
         openvino = _import_openvino()
-        offered = cpu_precisions()
+        ranges = stored_ranges(model.proto)
+        offered = [name for name in cpu_precisions() if ranges or name != "int8"]
         self.precision = offered[0] if precision == "auto" else precision
         if self.precision not in offered:
-            raise ConfsegError(f"This CPU runs {' and '.join(offered)}, not {precision}.")
+            raise ConfsegError(
+                f"This CPU runs {model.path} in {' or '.join(offered)}, not in {precision}."
+            )
         version = openvino.get_version().split("-")[0]
         self.identity = f"cpu openvino-{version} {self.precision} {platform.machine()}"
 
         network, tail = split(model.proto)
         tail = extract(tail, (value for value in tail.graph.output if value.name in outputs))
-        self._network = CpuGraph(network, precision=self.precision, threads=threads)
+        if self.precision == "int8":
+            network = to_int8(network, ranges)
+        self.network = CpuGraph(network, precision=self.precision, threads=threads)
         self._tail = CpuGraph(tail, threads=threads)
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> Tensors:
         """Return the graph's outputs by name."""
         rest = dict(inputs)
-        logits = self._network({IMAGE: rest.pop(IMAGE)})[LOGITS]
+        logits = self.network({IMAGE: rest.pop(IMAGE)})[LOGITS]
         return self._tail({LOGITS: logits, **rest})
 
     def close(self) -> None:
@@ -95,7 +105,8 @@ class CpuGraph:
 def cpu_precisions() -> tuple[str, ...]:
     """List the precisions that this CPU has instructions for, fastest first."""
     features = _import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return ("bf16", "fp32") if "BF16" in features else ("fp32",)
+    # Every CPU with bf16 also has the integer dot product, without which int8 sums saturate.
+    return ("int8", "bf16", "fp32") if "BF16" in features else ("fp32",)
 
 
 def _import_openvino() -> ModuleType:

@@ -29,7 +29,8 @@ class Segmenter:
         model: A model file, or an opened one. The default is the starter.
         thresholds: A thresholds file, or its values. The default is the starter's.
         backend: "auto", "cpu" or "tensorrt". `backend_reason` says why it was taken.
-        precision: The network's: "auto", "fp32", "bf16" (CPU) or "fp16" (TensorRT).
+        precision: The network's: "fp32", "bf16" or "int8" (CPU), "fp16" (TensorRT), or "auto"
+            for the fastest of them.
         probabilities: Also compute every class's probability, as `masks.native.probability`.
         threads: CPU threads for inference; 0 leaves the choice to the runtime.
     """

@@ -62,15 +62,22 @@ class Examples(Dataset[tuple[Bytes, Bytes]]):
         recipe = self._recipe
         epoch, position = divmod(number, len(self.samples))
         index = _shuffled(len(self.samples), recipe.seed, epoch)[position]
-        if index < len(self._kept):
-            frame = self._kept[index]
-        else:
-            frame = at_size(*self.samples[index].read(), recipe.size)
         rng = np.random.default_rng([recipe.seed, epoch, position, 1])
-        rgb, label = random_crop(*frame, recipe.crop, rng)
+        rgb, label = random_crop(*self._frame(index), recipe.crop, rng)
         for _ in range(rng.choice(_PASTES) if self._cutouts else 0):
             paste(self._cutouts[rng.integers(len(self._cutouts))], rgb, label, rng)
         return random_look(rgb, rng), label
+
+    def whole_frames(self, count: int) -> list[Bytes]:
+        """Draw up to `count` frames at the network's size, every other one in another light."""
+        rng = np.random.default_rng(self._recipe.seed)
+        frames = (self._frame(index)[0] for index in rng.permutation(len(self.samples))[:count])
+        return [random_look(rgb, rng) if turn % 2 else rgb for turn, rgb in enumerate(frames)]
+
+    def _frame(self, index: int) -> tuple[Bytes, Bytes]:
+        if index < len(self._kept):
+            return self._kept[index]
+        return at_size(*self.samples[index].read(), self._recipe.size)
 
 
 def at_size(rgb: Bytes, label: Bytes, size: Size) -> tuple[Bytes, Bytes]:

@@ -14,6 +14,7 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.files import output_folder, write_atomically
 from confseg_ros.io.dataset import Sample
 from confseg_ros.model.info import Model
+from confseg_ros.runtime.ranges import add_ranges
 from confseg_ros.training.checkpoint import (
     BASELINE,
     LATEST,
@@ -21,6 +22,7 @@ from confseg_ros.training.checkpoint import (
     load_checkpoint,
     save_checkpoint,
 )
+from confseg_ros.training.compact import Compact
 from confseg_ros.training.examples import Examples
 from confseg_ros.training.export import to_model
 from confseg_ros.training.loop import Loop
@@ -34,6 +36,7 @@ MODEL = "model.onnx"
 CALIBRATION = "calibration"
 
 _STATISTICS_EXAMPLES = 24
+_RANGE_FRAMES = 64
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,9 @@ def train(
         state = _resumed(_prepared(state, examples, accelerator.num_processes), folder)
     Loop(accelerator, examples, split.validation, state, folder).run()
     accelerator.end_training()
-    return _finish(accelerator, state, split, folder) if accelerator.is_main_process else None
+    if not accelerator.is_main_process:
+        return None
+    return _finish(accelerator, state, split, examples, folder)
 
 
 def _prepared(state: Checkpoint, examples: Examples, processes: int) -> Checkpoint:
@@ -107,7 +112,9 @@ def _request(state: Checkpoint) -> dict[str, object]:
     return asdict(state.recipe) | rest
 
 
-def _finish(accelerator: Accelerator, state: Checkpoint, split: Split, folder: Path) -> Outcome:
+def _finish(
+    accelerator: Accelerator, state: Checkpoint, split: Split, examples: Examples, folder: Path
+) -> Outcome:
     """Write what is still missing: a finished run's files may be corrected or calibrated by now."""
     info, ious = state.info, {}
     if split.validation:
@@ -119,6 +126,8 @@ def _finish(accelerator: Accelerator, state: Checkpoint, split: Split, folder: P
             state.temperature = fit_temperature(*pixels, state.recipe.max_temperature)
             save_checkpoint(folder / LATEST, state)
         model = to_model(state.network.cpu(), info, state.temperature)
+        if isinstance(state.network.body, Compact):
+            add_ranges(model, examples.whole_frames(_RANGE_FRAMES))
         write_atomically(folder / MODEL, model.SerializeToString())
     held_out = folder / CALIBRATION if split.calibration else None
     if held_out and not any((held_out / entry).exists() for entry in DATASET_ENTRIES):
