@@ -17,14 +17,13 @@ TRAIN = [
     "accelerate",
     "onnxscript",
     "safetensors",
-    "scipy",
     "tensorboard",
     "timm",
     "torch",
     "transformers>=5",
 ]
 CLUSTER = ["dask[distributed]"]
-TEST = ["hypothesis", "psutil", "pytest", "scikit-learn", "scipy"]
+TEST = ["hypothesis", "psutil", "pytest", "scikit-learn"]
 # Pinned where a new release would fail a check that passed.
 DEV = [
     "cuda-bindings",
@@ -76,6 +75,7 @@ setup(
         "pycocotools",
         "pyyaml",
         "rosbags>=0.11",
+        "scipy",
         "tqdm",
     ],
     extras_require={
