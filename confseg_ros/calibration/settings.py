@@ -61,6 +61,12 @@ class Settings:
 
 def parse_alphas(texts: Sequence[str], classes: tuple[str, ...]) -> tuple[float, ...]:
     """Give each class its alpha from texts such as "0.05" and "path=0.02,object=0.1"."""
+    typed = typed_alphas(texts, classes)
+    return tuple(typed.get(name, ALPHA) for name in classes)
+
+
+def typed_alphas(texts: Sequence[str], classes: tuple[str, ...]) -> dict[str, float]:
+    """Give the alphas of just those classes that the texts cover."""
     given: dict[str, float] = {}
     for text in texts:
         for part in text.split(","):
@@ -76,7 +82,8 @@ def parse_alphas(texts: Sequence[str], classes: tuple[str, ...]) -> tuple[float,
                 )
             given[name] = alpha
     _check_names("--alpha", [name for name in given if name], classes)
-    return tuple(given.get(name, given.get("", ALPHA)) for name in classes)
+    every = dict.fromkeys(classes, given.pop("")) if "" in given else {}
+    return every | given
 
 
 def _check_names(option: str, names: Sequence[str], classes: tuple[str, ...]) -> None:
