@@ -26,7 +26,16 @@ class Record:
     coverage: float
 
 
-def population(rides=50, frames=200, blunders=(0.5, 1.0)):
+Population = tuple[Tally, np.ndarray]
+"""Every frame's counts, and its ride."""
+
+Comparison = tuple[dict[str, Record], float]
+"""Each method's record, and the best coverage that any threshold within alpha gives."""
+
+
+def population(
+    rides: int = 50, frames: int = 200, blunders: tuple[float, float] = (0.5, 1.0)
+) -> Population:
     """Make counts for a large class with 5% raw error and a rare one with 15%.
 
     Error rates vary by ride and by frame, most errors sit among the uncertain pixels, and in one
@@ -54,11 +63,20 @@ def population(rides=50, frames=200, blunders=(0.5, 1.0)):
     return Tally(counts, np.zeros(total, np.int64)), np.repeat(np.arange(rides), frames)
 
 
-def repeat(everything, rides, settings, class_id, *, draw, repeats=1000):
-    """Calibrate on `draw(random)`'s frames again and again, and judge on the whole population.
+def repeat(
+    known: Population,
+    settings: Settings,
+    class_id: int,
+    *,
+    frames: int,
+    rides: int = 0,
+    repeats: int = 1000,
+) -> Comparison:
+    """Calibrate on random frames (of a few random rides, if given), and judge on all frames.
 
     The counts are on the paper's fine ladder, of which the certified method's is every fifth rung.
     """
+    everything, ride_of = known
     stride = FINE_RUNGS // RUNGS
     coarse = everything.counts[:, :, [*range(0, FINE_RUNGS + 1, stride), EVERYTHING]]
     truth = everything.counts[:, class_id].sum(axis=0)
@@ -68,14 +86,15 @@ def repeat(everything, rides, settings, class_id, *, draw, repeats=1000):
     alpha, random = settings.alphas[class_id], np.random.default_rng(1)
     levels = {"certified": [], "paper": []}
     for _ in range(repeats):
-        frames = np.sort(draw(random))
-        drawn = Tally(coarse[frames], everything.obstacle_pixels[frames])
-        design = design_units(len(frames), random)
-        tested = np.setdiff1d(np.arange(len(frames)), design)
-        split = split_units(design, tested, rides[frames[tested]].tolist(), random)
+        offered = random.permutation(np.unique(ride_of))[: rides or None]
+        picks = np.sort(random.choice(np.flatnonzero(np.isin(ride_of, offered)), frames))
+        drawn = Tally(coarse[picks], everything.obstacle_pixels[picks])
+        design = design_units(frames, random)
+        tested = np.setdiff1d(np.arange(frames), design)
+        split = split_units(design, tested, ride_of[picks[tested]].tolist(), random)
         (level,) = decide_certified([drawn], split, settings, class_id).levels
         levels["certified"].append(stride * level)
-        totals = everything.counts[frames, class_id, :EVERYTHING].sum(axis=0)
+        totals = everything.counts[picks, class_id, :EVERYTHING].sum(axis=0)
         levels["paper"].append(loosest_level(totals, alpha))
     records = {
         method: Record(
@@ -89,37 +108,25 @@ def repeat(everything, rides, settings, class_id, *, draw, repeats=1000):
     return records, coverage[:EVERYTHING][risk[:EVERYTHING] <= alpha].max()
 
 
-def row(title, records, best):
+def row(title: str, comparison: Comparison) -> str:
     """Format the results as a line of a Markdown table."""
+    records, best = comparison
     cells = [f"{r.broken:.1%}, {r.coverage:.2f}" for r in records.values()]
     return f"| {title} | {' | '.join(cells)} | {records['certified'].abstained:.0%} | {best:.2f} |"
 
 
-def main():
+def main() -> None:
     """Print both methods' broken share and coverage, the abstentions, and the best coverage."""
-    everything, rides = population()
-    for class_id, alpha in [(0, 0.02), (1, 0.05)]:
-        settings = Settings(("large", "rare"), (alpha, alpha))
+    settings = Settings(("large", "rare"), (0.02, 0.05))
+    known = population()
+    for class_id, name in enumerate(settings.classes):
         for frames in (300, 1000, 3000):
-            draw = lambda random, n=frames: random.integers(len(rides), size=n)  # noqa: E731
-            title = f"{settings.classes[class_id]}, {alpha}, {frames} frames"
-            print(row(title, *repeat(everything, rides, settings, class_id, draw=draw)))
-
-    settings = Settings(("large", "rare"), (0.02, 0.02))
-    everything, rides = population(blunders=(1, 1))
-    draw = lambda random: random.integers(len(rides), size=1000)  # noqa: E731
-    title = "large, 0.02, 1000 frames, blunders wholly wrong"
-    print(row(title, *repeat(everything, rides, settings, 0, draw=draw)))
-
-    everything, rides = population(rides=400, frames=100)
-    for count in (3, 5, 10, 50):
-
-        def draw(random, count=count):
-            chosen = random.choice(400, count, replace=False)
-            return random.choice(np.flatnonzero(np.isin(rides, chosen)), 1000)
-
-        title = f"large, 0.02, 1000 frames from {count} of 400 rides"
-        print(row(title, *repeat(everything, rides, settings, 0, draw=draw)))
+            print(row(f"{name}, {frames} frames", repeat(known, settings, class_id, frames=frames)))
+    harsh = population(blunders=(1, 1))
+    print(row("large, blunders wholly wrong", repeat(harsh, settings, 0, frames=1000)))
+    wide = population(rides=400, frames=100)
+    for rides in (3, 5, 10, 50):
+        print(row(f"large, {rides} rides", repeat(wide, settings, 0, frames=1000, rides=rides)))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def count(masks: Masks, truth: Bytes, ladder: Ladder, obstacles: Sequence[int] =
     """
     strata, rejections = ladder.rejections(masks.native)
     shape = (ladder.rungs.shape[1], ladder.height + 2)
-    first_level = strata * np.int32(shape[1]) + rejections + 1
+    first_level = strata * shape[1] + rejections + 1
     cells = masks.scale(first_level).ravel()
 
     def tally(pixels: NDArray[np.int32]) -> Counts:

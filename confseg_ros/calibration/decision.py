@@ -116,7 +116,7 @@ def _why_not(risks: list[Requirement], misses: list[Requirement], settings: Sett
     first = failed[0]
     seen, needed = first.informative_units(), fewest_units(first.bound, delta)
     accepting = np.flatnonzero(risks[0].exposure[first.split.tested].any(axis=0))
-    lowest = min(first.rate(level) for level in accepting)
+    lowest = min(first.rate(level) for level in accepting.tolist())
     if lowest > first.bound:
         reason = f"Its {rate} is {lowest:.2%} at best, over the bound. Fine-tune the model."
     elif seen < needed:

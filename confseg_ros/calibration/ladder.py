@@ -62,7 +62,7 @@ class Ladder:
     def rejections(self, planes: Planes) -> tuple[Strata, Bytes]:
         """Return each pixel's stratum, and the loosest level at which the node would reject it."""
         strata, *scores = stratify(planes, self.refinement, self.class_count)
-        row = strata * np.int32(self._rungs_below.shape[2])
+        row = strata * self._rungs_below.shape[2]
         aleatoric, epistemic = (
             table.take(_step(score) + row, mode="clip")
             for table, score in zip(self._rungs_below, scores, strict=True)
@@ -94,9 +94,10 @@ class Ladder:
 def sketch(planes: Planes, refinement: Refinement, class_count: int) -> Sketch:
     """Sample a design frame's pixels evenly."""
     stride = planes.predicted.size // _SKETCH_PIXELS | 1  # Odd, so that it drifts over the columns.
-    strata, *scores = (p.ravel()[::stride] for p in stratify(planes, refinement, class_count))
+    strata, *both = stratify(planes, refinement, class_count)
+    scores = np.array([score.ravel()[::stride] for score in both])
     finite = np.isfinite(scores).all(axis=0)
-    return Sketch(strata[finite], np.array(scores)[:, finite])
+    return Sketch(strata.ravel()[::stride][finite], scores[:, finite])
 
 
 def build_ladder(

@@ -40,6 +40,8 @@ def _basis(result: Calibration) -> Iterator[str]:
     yield f"Counted {frames} from {rides} on {' and '.join(certificate.runtimes)}."
     if trained_on := result.footage.trained_on:
         yield f"Left out {_several(trained_on, 'frame')} that the model was trained on."
+    if copies := result.footage.copies:
+        yield f"Left out {_several(copies, 'copied frame')}: a copy is no new evidence."
     if certificate.method == CERTIFIED:
         yield (
             f"The figures are from the {_several(result.tested, certificate.unit)} that were "
@@ -107,11 +109,6 @@ def _limits(result: Calibration) -> Iterator[str]:
         yield "That obstacles are not accepted as drivable: see --max-miss."
     if certificate.ignored:
         yield f"Anything about the {certificate.ignored:.2%} of pixels that have no label."
-    if repeats := result.footage.repeats:
-        yield (
-            f"Anything at all if frames were copied: {repeats} look just like another, and "
-            "a copy is no new evidence."
-        )
     distrust = "The node will not trust these thresholds."
     if certificate.labels != "checked":
         yield f"Agreement with the world: the labels are {certificate.labels}. {distrust}"

@@ -33,19 +33,19 @@ class Footage:
 
     Attributes:
         kept: The indices of the frames that were counted.
-        trained_on: How many were left out of everything, because the model was trained on them.
+        trained_on: How many were left out because the model was trained on them.
+        copies: How many were left out as exact copies of another, which are no new evidence.
         statistics: The drift monitor's, for each kept frame.
         sizes: The image sizes met.
         ignored: The share of pixels with no label.
-        repeats: How many kept frames look just like another.
     """
 
     kept: NDArray[np.int64]
     trained_on: int
+    copies: int
     statistics: Doubles
     sizes: frozenset[Size]
     ignored: float
-    repeats: int
 
 
 class _Frame(NamedTuple):
@@ -69,19 +69,24 @@ def tally(
     # A single frame's counts fit in half the memory, and there may be very many of those.
     counts = np.zeros(shape, np.int32 if shape[0] == len(samples) else np.int64)
     obstacle_pixels = np.zeros(shape[0], np.int64)
-    trained_on = Gallery(pool.segmenter.model.info.trained_on)
-    kept, statistics, sizes, fingerprints = [], [], set(), set()
-    pixels = ignored = 0
+    gallery = Gallery(pool.segmenter.model.info.trained_on)
+    kept, statistics, sizes, seen = [], [], set(), set()
+    trained_on = pixels = ignored = 0
     frames = pool.map(partial(_observe, ladder, obstacles), samples)
     for index, frame in enumerate(frames):
-        if frame.fingerprint in trained_on:
+        if frame.fingerprint in gallery:
+            trained_on += 1
             continue
+        # Only a copy repeats all of this, and it is far cheaper to hash than the pixels.
+        identity = hash((frame.fingerprint, frame.statistics.tobytes(), frame.counts.tobytes()))
+        if identity in seen:
+            continue
+        seen.add(identity)
         counts[units[index]] += frame.counts
         obstacle_pixels[units[index]] += frame.obstacle_pixels
         kept.append(index)
         statistics.append(frame.statistics)
         sizes.add(frame.size)
-        fingerprints.add(frame.fingerprint)
         pixels += frame.size[0] * frame.size[1]
         ignored += frame.ignored_pixels
     if not kept:
@@ -91,11 +96,11 @@ def tally(
         )
     return Tally(counts, obstacle_pixels), Footage(
         np.array(kept),
-        len(samples) - len(kept),
+        trained_on,
+        len(samples) - len(kept) - trained_on,
         np.array(statistics),
         frozenset(sizes),
         ignored / pixels,
-        len(kept) - len(fingerprints),
     )
 
 

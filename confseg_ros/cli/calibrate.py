@@ -27,7 +27,7 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.files import STARTER_MODEL
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.model.info import load_model
-from confseg_ros.parallel import open_pool
+from confseg_ros.parallel import Pool, open_pool
 from confseg_ros.runtime.agreement import witness_path
 from confseg_ros.runtime.backend import PRECISIONS
 from confseg_ros.runtime.certificate import CERTIFIED, OTHERS_FOOTAGE, OWN_FOOTAGE, PAPER
@@ -44,8 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     parser.add_argument(
         "--also-precision",
+        nargs="+",
+        action="extend",
+        default=[],
         choices=[name for name in PRECISIONS if name != "auto"],
-        help="certify under this precision too, so that a device with either needs no check",
+        help="certify under these precisions too, so that this back end needs no check in any",
     )
     parser.add_argument(
         "--others-footage",
@@ -125,8 +128,8 @@ def run(args: argparse.Namespace) -> int:
     check_destination(args.out)
     dataset = open_dataset(args.datasets, settings.classes, mapping=args.mapping)
     with ExitStack() as stack:
-        pools = []
-        for precision in filter(None, (args.precision, args.also_precision)):
+        pools: list[Pool] = []
+        for precision in (args.precision, *args.also_precision):
             segmenter = Segmenter(
                 model,
                 Thresholds.accept_all(settings.classes),

@@ -13,7 +13,7 @@ _Kind = TypeVar("_Kind", bool, int, float, str, tuple[str, ...])
 _WORDS = {
     bool: "true or false",
     int: "a whole number",
-    float: "a finite number such as 0.5",
+    float: "a finite number such as 0.5, with no quotes",
     str: "text in quotes",
     tuple: "a list of texts in quotes",
 }
@@ -47,7 +47,7 @@ class Fields:
             or (isinstance(value, tuple) and not all(isinstance(item, str) for item in value))
         ):
             raise ConfsegError(f"{self.source}: `{name}` is {value!r:.60}. Write {_WORDS[kind]}.")
-        return cast("_Kind", value)
+        return value
 
     def required(self, name: str, example: _Kind) -> _Kind:
         """Take a value of the example's type. If there is none, `finish` will refuse."""

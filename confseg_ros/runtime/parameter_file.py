@@ -52,8 +52,12 @@ def read_parameters(path: Path, node: str = "/confseg") -> dict[str, Value]:
                 raise _fault(f"`{name}` is set a second time; keep one of the two", line)
             section[name] = value
     except yaml.MarkedYAMLError as error:
-        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfsegError(f"{path}{where}: {error.problem}.") from error
+        line = error.problem_mark.line if error.problem_mark else 0
+        # The line's repr shows a tab or a no-break space, which an editor hides.
+        text = "".join(path.read_text("utf-8", "replace").split("\n")[line : line + 1])
+        raise ConfsegError(
+            f"{path}, line {line + 1}: {error.problem}. It reads {text[:80]!r}."
+        ) from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise ConfsegError(f"{path} is not YAML text. Save it as UTF-8.") from error
 

@@ -22,7 +22,8 @@ from confseg_ros.runtime.masks import Planes
 if TYPE_CHECKING:
     from confseg_ros.runtime.thresholds import Thresholds
 
-Strata: TypeAlias = NDArray[np.uint16]
+Strata: TypeAlias = NDArray[np.int32]
+"""Wide enough to compute table indices in: NumPy 1 does not widen an array to suit a scalar."""
 
 LOWER_BINS = {"medium": 0.8, "low": 0.5}
 """The bins under the most confident one, each with the confidence at which it ends."""
@@ -90,11 +91,11 @@ def stratify(planes: Planes, refinement: Refinement, count: int) -> tuple[Strata
             return plane
         return cast("Floats", cv2.medianBlur(np.nan_to_num(plane, nan=np.inf), 3))
 
-    strata = planes.predicted.astype(np.uint16)
+    strata = planes.predicted.astype(np.int32)
     if refinement.bins:
         confidence = smoothed(planes.confidence)
         for edge in LOWER_BINS.values():
-            strata += (confidence < edge) * np.uint16(count)
+            strata += (confidence < edge) * np.int32(count)
     return strata, smoothed(planes.aleatoric), smoothed(planes.epistemic)
 
 
@@ -112,7 +113,7 @@ def settle(
     if refinement.label_cap and planes.probability is not None:
         likely = planes.probability > 1 / len(planes.probability)
         barred |= likely.sum(axis=0) > refinement.label_cap
-    return np.maximum(rejections, barred * np.uint8(series))
+    return cast("Bytes", np.maximum(rejections, barred * np.uint8(series)))
 
 
 def _open(rejections: Bytes, refinement: Refinement) -> Bytes:
@@ -126,5 +127,5 @@ def _open(rejections: Bytes, refinement: Refinement) -> Bytes:
         _, regions, stats, _ = cv2.connectedComponentsWithStats((rejections > level).view(np.uint8))
         large = stats[:, cv2.CC_STAT_AREA] >= refinement.min_area
         large[0] = False  # Region 0 is the accepted rest.
-        kept += large.take(regions)
+        kept += large.take(np.asarray(regions, np.int32))
     return kept

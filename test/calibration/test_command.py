@@ -112,13 +112,20 @@ def test_training_frames_are_left_out(calibrate, tmp_path, out):
     assert "trained on all 150" in result.err
 
 
+def test_copies_of_a_few_frames_certify_nothing(calibrate, tmp_path):
+    for index in range(100):
+        write_sample(tmp_path / "copies", f"ride{index // 10}", f"{index}", *frame(index % 10))
+    result = calibrate("--alpha", "0.1", data=tmp_path / "copies")
+    assert result.status == 1
+    assert "Left out 90 copied frames" in result.out
+
+
 def test_weak_footage_is_marked_so_that_the_node_doubts_it(calibrate, tmp_path, out, tiny_model):
     data = write_footage(tmp_path / "weak", frames=80, rides=2)
     write_sample(data, "ride0", "large", *(np.repeat(each, 2, axis=0) for each in frame(0)))
     write_description(data, labels="model-labelled")
     result = calibrate("--alpha", "0.15", "--others-footage", data=data)
     assert "Anything about other rides" in result.out
-    assert "1 look just like another" in result.out
     assert list(out.parent.iterdir()) == [out]
     found = " ".join(deployed(tiny_model, out, range(3))[0])
     assert all(word in found for word in ("other people's", "model-labelled", "mixed"))

@@ -27,15 +27,8 @@ def test_the_population_is_as_described(known):
 
 @pytest.mark.parametrize(("class_id", "alpha"), [(0, 0.02), (1, 0.05)], ids=["large", "rare"])
 def test_the_certified_bound_holds_where_the_papers_does_not(known, class_id, alpha):
-    _, rides = known
     settings = Settings(("large", "rare"), (alpha, alpha), delta=0.1)
-    records, best = repeat(
-        *known,
-        settings,
-        class_id,
-        draw=lambda random: random.integers(len(rides), size=1000),
-        repeats=200,
-    )
+    records, best = repeat(known, settings, class_id, frames=1000, repeats=200)
     assert records["certified"].broken <= settings.delta
     assert records["paper"].broken >= 3 * settings.delta
     assert records["certified"].coverage >= (0.85, 0.7)[class_id] * best

@@ -35,7 +35,7 @@ REFUSED = {
     "mixed list": (HEAD + "    a: [0.9, 1]\n", "line 3: .*`a`.* one type"),
     "one underscore": ("/**:\n  ros_parameters:\n    a: 1\n", "two underscores"),
     "no header": ("thresholds:\n  path: {aleatoric: 1}\n", "`thresholds.path.aleatoric` is not"),
-    "tabs": ("/**:\n\tros__parameters:\n", "line 2"),
+    "tabs": ("/**:\n\tros__parameters:\n", r"line 2.*reads '\\tros"),
     "another node": ("camera:\n  ros__parameters: {a: 1}\n", "/camera, so the node /confseg"),
     "another namespace": ("/front/confseg:\n  ros__parameters: {a: 1}\n", "top key `/\\*\\*`"),
 }
