@@ -20,7 +20,16 @@ COMMANDS = {
     "engine": "build the TensorRT engine ahead of time",
     "doctor": "check this machine, and accept a new vehicle",
 }
-_TRAINING_PACKAGES = ("accelerate", "safetensors", "timm", "torch", "torchvision", "transformers")
+_TRAINING_PACKAGES = (
+    "accelerate",
+    "onnxscript",
+    "safetensors",
+    "tensorboard",
+    "timm",
+    "torch",
+    "torchvision",
+    "transformers",
+)
 
 
 def build_parser(*commands: str) -> argparse.ArgumentParser:
