@@ -73,5 +73,11 @@ class Masks:
 
     def scale(self, plane: NDArray[_Pixel]) -> NDArray[_Pixel]:
         """Scale a plane to the camera's size by nearest neighbour, so that all masks agree."""
-        scaled = cv2.resize(cast("Bytes", plane), self.size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return cast("NDArray[_Pixel]", scaled)
+        # OpenCV looks up every pixel. Widening first leaves whole rows to copy, in half the time.
+        (width, height), rows = self.size, np.arange(len(plane), dtype=np.int32)[:, np.newaxis]
+        return _nearest(plane, (width, len(plane))).take(_nearest(rows, (1, height)).ravel(), 0)
+
+
+def _nearest(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
+    scaled = cv2.resize(cast("Bytes", plane), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return cast("NDArray[_Pixel]", scaled)

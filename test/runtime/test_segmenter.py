@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -39,6 +40,14 @@ def test_all_masks_have_the_frames_size_and_agree_pixel_by_pixel(segment, width,
     accepted = (masks.aleatoric <= np.float32(0.5)) & (masks.epistemic <= np.float32(0.1))
     assert masks.label.shape == masks.uncertainty.shape == masks.confidence.shape == (height, width)
     np.testing.assert_array_equal(masks.label, np.where(accepted, masks.predicted, 255))
+
+
+@given(st.integers(1, 300), st.integers(1, 300))
+def test_masks_are_scaled_as_opencvs_exact_nearest_neighbour_does(segment, width, height):
+    masks = segment(np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8))
+    plane, size = masks.native.aleatoric, (width, height)
+    wanted = cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    np.testing.assert_array_equal(masks.aleatoric, wanted)
 
 
 def test_a_result_outlives_later_calls_and_its_frame(segment):
