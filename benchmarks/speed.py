@@ -1,0 +1,160 @@
+"""Time a camera message to three masks: ours, the usual nodes and the bare network, in turns.
+
+Every contender has the same weights, network size, score resolution, decoder and outputs. With a
+GPU, ours is TensorRT and PyTorch runs there in FP16. Last, `benchmarks.node` times the real node.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice, product
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import torch
+
+from benchmarks.rivals import EagerTorchNode, OnnxRuntimeNode, ThreeMasks
+from confseg_ros import Segmenter
+from confseg_ros.arrays import Bytes, Size
+from confseg_ros.files import STARTER_MODEL
+from confseg_ros.io.decode import decode_image
+from confseg_ros.io.sources import open_source
+from confseg_ros.model.assemble import IMAGE
+from confseg_ros.model.info import ModelInfo, load_model
+from confseg_ros.runtime.cpu import CpuBackend
+from confseg_ros.runtime.segmenter import network_input
+from confseg_ros.runtime.thresholds import Thresholds
+from confseg_ros.scenes.ride import ride
+from confseg_ros.training.export import write_model
+from confseg_ros.training.networks import pretrained_network
+from confseg_ros.training.recipe import PRESETS
+from confseg_ros.training.unfold import network_in
+
+MODELS = ("starter-3", "starter-19", "dinov2-3", "dinov2-19")
+SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}
+ENCODINGS = ("rgb8", "yuyv", "jpeg")
+ROUNDS = 3
+
+
+def camera_message(rgb: Bytes, size: Size, encoding: str) -> SimpleNamespace:
+    """Encode a frame as a camera driver would."""
+    rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
+    if encoding == "jpeg":
+        data = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
+        return SimpleNamespace(format="jpeg", data=data.tobytes())
+    pixels = rgb if encoding == "rgb8" else cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUY2)
+    shape = {"width": size[0], "height": size[1], "step": pixels.strides[0], "is_bigendian": 0}
+    return SimpleNamespace(encoding=encoding, data=pixels.tobytes(), **shape)
+
+
+def open_model(name: str, frames: list[Bytes]) -> tuple[Segmenter, torch.nn.Module]:
+    """Open one set of weights twice. Only the starter's head is trained; time does not care."""
+    family, count = name.split("-")
+    torch.manual_seed(0)
+    if family == "starter":
+        starter = load_model(STARTER_MODEL)
+        size, network = starter.info.size, network_in(starter)
+        if count == "3":
+            return Segmenter(), network
+        network.body.classifier = torch.nn.Conv2d(network.body.classifier.in_channels, 19, 1)
+        for_int8 = [network_input(rgb, size) for rgb in frames]
+    else:
+        size, for_int8 = PRESETS["dinov2-small"].size, []
+        network = pretrained_network(PRESETS["dinov2-small"].weights, int(count))
+    info = ModelInfo(tuple(f"class{index}" for index in range(int(count))), size)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        write_model(path, network, info, 1.0, for_int8)
+        return Segmenter(path, Thresholds.accept_all(info.classes)), network
+
+
+def three_masks(segmenter: Segmenter, rgb: Bytes) -> ThreeMasks:
+    """Return what the node publishes."""
+    masks = segmenter(rgb)
+    return masks.label, masks.uncertainty, masks.reject
+
+
+def bare_network(segmenter: Segmenter, rgb: Bytes) -> Callable[[], object]:
+    """Return the floor: the network alone on a ready input, or on a GPU the engine alone."""
+    image = {IMAGE: network_input(rgb, segmenter.model.info.size)[None]}
+    if isinstance(segmenter.backend, CpuBackend):
+        return partial(segmenter.backend.network, image)
+    return partial(segmenter.backend.run, image | segmenter.thresholds.graph_inputs())
+
+
+def race(contenders: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
+    """Return each contender's median milliseconds, over rounds in which they take turns."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _, (name, call) in product(range(ROUNDS), contenders.items()):
+        time.sleep(0.05)  # The last contender's threads stop spinning.
+        call()
+        end = time.perf_counter() + seconds / ROUNDS
+        while (start := time.perf_counter()) < end:
+            call()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(values) * 1000 for name, values in times.items()}
+
+
+def measure(name: str, frames: list[Bytes], args: argparse.Namespace) -> None:
+    """Print one model's table."""
+    ours, network = open_model(name, frames)
+    model, thresholds, on_gpu = ours.model, ours.thresholds, ours.backend.name == "tensorrt"
+    nodes = {"ours": partial(three_masks, ours)}
+    for precision in ("bf16", "fp32") if ours.backend.precision == "int8" else ("fp32",):
+        slower = Segmenter(model, thresholds, precision=precision)
+        nodes[f"ours, {precision}"] = partial(three_masks, slower)
+    if not on_gpu:
+        nodes["ONNX Runtime"] = OnnxRuntimeNode(model, thresholds)
+    nodes["PyTorch"] = EagerTorchNode(network, model, thresholds, "cuda" if on_gpu else "cpu")
+
+    labels = {key: np.stack([node(rgb)[0] for rgb in frames]) for key, node in nodes.items()}
+    same = (f"{key} {np.mean(label == labels['ours, fp32']):.2%}" for key, label in labels.items())
+    print(f"\n{name}, {model.info.size}, {ours.backend.identity}")
+    print(f"Labels equal to ours in fp32: {', '.join(same)}\n")
+
+    rivals = [key for key in nodes if not key.startswith("ours")]
+    columns = ["input", *nodes, "bare network", *(f"{key} / ours" for key in rivals), "ours / bare"]
+    print("| " + " | ".join(columns) + " |\n" + "| --- " * len(columns) + "|")
+    floor = bare_network(ours, frames[0])
+    for size, encoding in product(args.sizes, args.encodings):
+        messages = cycle([camera_message(rgb, SIZES[size], encoding) for rgb in frames])
+        contenders = {
+            key: lambda node=node, messages=messages: node(decode_image(next(messages)))
+            for key, node in nodes.items()
+        }
+        ms = race(contenders | {"bare": floor}, args.seconds)
+        ratios = [*(ms[key] / ms["ours"] for key in rivals), ms["ours"] / ms["bare"]]
+        cells = [*(f"{value:.1f}" for value in ms.values()), *(f"{r:.2f}x" for r in ratios)]
+        print(f"| {size} {encoding} | " + " | ".join(cells) + " |", flush=True)
+
+
+def main() -> None:
+    """Print a table of milliseconds for each model."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("footage", nargs="?", type=Path, help="default: a generated ride")
+    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--encodings", nargs="+", choices=ENCODINGS, default=ENCODINGS)
+    parser.add_argument("--seconds", type=float, default=0.6, help="for each contender and input")
+    parser.add_argument("--no-node", action="store_true", help="leave out the node over DDS")
+    args = parser.parse_args()
+    if args.footage:
+        frames = [frame.rgb for frame in islice(open_source(args.footage), 4)]
+    else:
+        frames = [rgb for rgb, _ in ride(0, frames=4, size=SIZES["720p"])]
+    for name in args.models:
+        measure(name, frames, args)
+    if not args.no_node:
+        print("\nThe starter in the node\n", flush=True)
+        subprocess.run([sys.executable, "-m", "benchmarks.node"], check=True)
+
+
+if __name__ == "__main__":
+    main()
