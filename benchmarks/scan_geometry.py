@@ -1,7 +1,6 @@
-"""The scan's error on true labels, and its time: python -m benchmarks.scan_geometry."""
+"""The scan's error on true labels: python -m benchmarks.scan_geometry."""
 
 import math
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -75,22 +74,18 @@ def judge(scan: Scan, street: Street, camera: Camera, lean: float) -> tuple[Doub
 def main() -> None:
     """Print a row for each lens and lean."""
     streets = [solid_street(seed) for seed in range(20)]
-    print("lens | lean | beams | within | median error | 95th percentile | ms")
+    print("lens | lean | beams | within | median error | 95th percentile")
     for name, camera in LENSES.items():
         scanner = Scanner(camera, HANDLEBAR, drivable=(PATH,))
         for degrees in (0, 25, -25):
-            tilt, results, seconds = Tilt(math.radians(degrees)), [], []
+            tilt, results = Tilt(math.radians(degrees)), []
             for street in streets:
                 _, label = render(street, camera, Pose(tilt=tilt))
-                start = time.perf_counter()
-                scan = scanner(label, tilt)
-                seconds.append(time.perf_counter() - start)
-                results.append(judge(scan, street, camera, tilt.lean))
+                results.append(judge(scanner(label, tilt), street, camera, tilt.lean))
             errors, within = np.concatenate(results, axis=1)
             print(
                 f"{name} | {degrees} | {len(errors)} | {within.mean():.2%} | "
-                f"{np.nanmedian(errors):.1%} | {np.nanquantile(errors, 0.95):.1%} | "
-                f"{np.median(seconds) * 1e3:.2f}"
+                f"{np.nanmedian(errors):.1%} | {np.nanquantile(errors, 0.95):.1%}"
             )
 
 

@@ -20,7 +20,7 @@ from confseg_ros.io.pictures import write_picture
 from confseg_ros.navigation.scan import Scanner
 from confseg_ros.navigation.stop import Scan
 from confseg_ros.runtime.segmenter import Segmenter
-from confseg_ros.scenes.panels import PATH
+from confseg_ros.scenes.panels import BACKGROUND, PATH
 from confseg_ros.scenes.render import HANDLEBAR, Pose, render
 from confseg_ros.scenes.roadside import pole
 from confseg_ros.scenes.street import Street, random_street
@@ -79,17 +79,22 @@ def on_generated_streets(segment: Segmenter) -> None:
 def on_camvid(segment: Segmenter, data: Path, picture: Path | None) -> None:
     """Compare the scan of the masks with the scan of the labels, beam by beam."""
     samples = open_dataset(data / "camvid/test", segment.classes, mapping="camvid").samples
-    pairs, pictures = [], []
+    objects = Scanner(CAMVID.camera, CAMVID.mount, drivable=(PATH, BACKGROUND))
+    pairs, to_objects, pictures = [], [], []
     for sample in samples:
         rgb, truth = sample.read()
-        label = segment(rgb).label
-        pairs.append((CAMVID(label), CAMVID(np.where(truth == IGNORED, label, truth))))
-        pictures.append(drawn(rgb, label, CAMVID))
+        masks = segment(rgb)
+        # Where CamVid has no label the masks stand in, so that it counts neither way.
+        truth = np.where(truth == IGNORED, masks.label, truth)
+        pairs.append((CAMVID(masks.native.label), CAMVID(truth)))
+        to_objects.append(objects(truth).ranges)
+        pictures.append(drawn(rgb, masks.label, CAMVID))
     found, true = (np.array([pair[side].ranges for pair in pairs]) for side in (0, 1))
-    for near, far in pairwise((0, *DISTANCES[1:])):
-        blocked = (true > near) & (true <= far)
-        missed = (found[blocked] > 1.2 * true[blocked]).mean()
-        print(f"CamVid, {near} to {far} m: {missed:.1%} of {blocked.sum()} blocked beams missed")
+    ends = {"an object": true == to_objects, "the path's edge": true != to_objects}
+    for (name, kind), (near, far) in product(ends.items(), pairwise((0, *DISTANCES[1:]))):
+        blocked = kind & (true > near) & (true <= far)
+        missed = np.count_nonzero(~(found[blocked] <= 1.2 * true[blocked]))
+        print(f"CamVid, {name} at {near} to {far} m: {missed} of {blocked.sum()} beams missed")
     for zone in (STOP_ZONE, SLOW_ZONE):
         acts, should = np.array([[beams_in(scan, *zone) >= 2 for scan in p] for p in pairs]).T
         print(

@@ -12,7 +12,7 @@ collision_monitor:
     source_timeout: 86400.0
     base_shift_correction: false
     polygons: [stop_zone, slow_zone]
-    # It must reach past the stop scan's marks and the camera's blind zone.
+    # It must reach past `scan.stop_range`, and past the front by the braking distance.
     stop_zone:
       type: polygon
       points: [3.5, 0.45, 3.5, -0.45, 0.0, -0.45, 0.0, 0.45]

@@ -10,7 +10,7 @@ collision_monitor:
     source_timeout: 0.5
     base_shift_correction: true
     polygons: [stop_zone, slow_zone]
-    # It must reach past the stop scan's marks and the camera's blind zone.
+    # It must reach past `scan.stop_range`, and past the front by the braking distance.
     stop_zone:
       type: polygon
       points: "[[3.5, 0.45], [3.5, -0.45], [0.0, -0.45], [0.0, 0.45]]"

@@ -13,12 +13,16 @@ class Imu(Protocol):
 
     orientation: Any
     orientation_covariance: Sequence[float]
+    angular_velocity: Any
 
 
 def tilt_from_imu(imu: Imu, *, mount: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> Tilt:
     """Give the vehicle's tilt, from an IMU that is fixed to it with that roll, pitch and yaw."""
     x, y, z, w = imu.orientation.x, imu.orientation.y, imu.orientation.z, imu.orientation.w
-    if imu.orientation_covariance[0] < 0 or not 0.9 < math.hypot(x, y, z, w) < 1.1:
+    # A field that a driver never fills in reads as exactly level, whatever its gyroscope says.
+    turning = imu.angular_velocity
+    unfilled = x == y == z == 0 and any((turning.x, turning.y, turning.z))
+    if unfilled or imu.orientation_covariance[0] < 0 or not 0.9 < math.hypot(x, y, z, w) < 1.1:
         # In a turn the accelerometer points down the frame, so it cannot stand in.
         raise ConfsegError(
             "The IMU's messages carry no orientation. Pass them through a filter that estimates "

@@ -1,5 +1,7 @@
 """A point for each pixel, for costmap layers that pair a label mask with a cloud."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -8,7 +10,7 @@ from confseg_ros.camera import UPRIGHT, Tilt, pixel_rays
 from confseg_ros.navigation.scan import BLOCKED, FREE, Scanner
 
 _FOOT = 1 / 40
-"""How much of the image's height above the path counts as an obstacle's foot."""
+"""How much of the image's shorter side above the path counts as an obstacle's foot."""
 
 
 def ground_points(scanner: Scanner, label: Bytes, tilt: Tilt = UPRIGHT) -> Floats:
@@ -25,10 +27,18 @@ def ground_points(scanner: Scanner, label: Bytes, tilt: Tilt = UPRIGHT) -> Float
 
     states = scanner.pixel_states(label)
     blocked = states == BLOCKED
-    below = np.ones((round(height * _FOOT) + 2, 1), np.uint8)
-    upright = cv2.erode(blocked.view(np.uint8), below, anchor=(0, 0), borderValue=(0,))
+    below = _stroke(math.atan2(down[1], down[0]), round(min(height, width) * _FOOT) + 1)
+    upright = cv2.erode(blocked.view(np.uint8), below, borderValue=(0,))
     path = (states == FREE) & np.isin(label, scanner.drivable)
     grounded = (path | (blocked & (upright == 0))) & (nearness > 1 / scanner.range_max)
 
     depth = np.divide(1, nearness, out=np.full_like(nearness, np.nan), where=grounded)
     return np.asarray(cv2.merge([x * depth, y * depth, depth]), np.float32)
+
+
+def _stroke(angle: float, length: int) -> Bytes:
+    """Give a kernel that runs from its centre that way: down the image only if it is upright."""
+    end = (round(length * (1 + math.cos(angle))), round(length * (1 + math.sin(angle))))
+    kernel = np.zeros((2 * length + 1, 2 * length + 1), np.uint8)
+    cv2.line(kernel, (length, length), end, (1,))
+    return kernel

@@ -23,6 +23,12 @@ FREE, UNSEEN, BLOCKED = 0, 1, 2
 _STEP = 1.025
 """The ratio of one range that a beam looks at to the one before."""
 
+_LATE = 1.5
+"""A beam counts as seen if it comes into view within so many times the upright blind zone."""
+
+_BUNDLE = 4
+"""The lens model is computed for one guide among so many beams, and interpolated in between."""
+
 _MOST_BEAMS = 401
 _STRAY_ANGLE = 0.01
 """A patch that spans less than this, 10 cm at 10 m, is noise. A pole is thin but long."""
@@ -43,6 +49,7 @@ class Scanner:
         *,
         drivable: tuple[int, ...],
         range_max: float = RANGE_MAX,
+        stop_range: float = STOP_RANGE,
         masked: Sequence[float] = (),
     ) -> None:
         """Lay out the beams.
@@ -52,6 +59,7 @@ class Scanner:
             mount: Its place above the origin of the scan's frame.
             drivable: The ids of the classes that count as free.
             range_max: How far to look.
+            stop_range: Where a mark stops the vehicle, as the stop scan's do.
             masked: Left, top, right and bottom of each box in which the camera sees the vehicle
                 itself, as fractions of the image.
         """
@@ -61,7 +69,7 @@ class Scanner:
                 f"Set a height above the ground, and a range beyond {RANGE_MIN} m."
             )
         self.camera, self.mount, self.range_max = camera, mount, range_max
-        self.drivable, self._boxes = drivable, masked_boxes(masked)
+        self.drivable, self._stop_range, self._boxes = drivable, stop_range, masked_boxes(masked)
         self._states = np.full(256, BLOCKED, np.uint8)
         self._states[list(drivable)] = FREE
 
@@ -69,40 +77,50 @@ class Scanner:
         self._widest = float(np.nanmax(np.hypot(x, y)))
         self._rays = np.stack([x.ravel(), y.ravel(), np.ones(x.size)])
         self._angle_min, self._spacing, count = self._fan()
-        bearings = self._angle_min + self._spacing * np.arange(count)
-        self._directions = np.stack([np.cos(bearings), np.sin(bearings)])
+        self._sines = np.abs(np.sin(self._angle_min + self._spacing * np.arange(count)))
+        # Each lies in the middle of its bundle, and one more bundle lies past either end.
+        guides = _BUNDLE * np.arange(-1, count // _BUNDLE + 2) + (_BUNDLE - 1) / 2
+        bearings = self._angle_min + self._spacing * guides
+        self._guides = np.stack([np.cos(bearings), np.sin(bearings)])
         nearest = min(np.abs(self._footprint(tilt)).min(initial=range_max) for tilt in _STEEPEST)
         steps = math.ceil(math.log(range_max / max(0.9 * nearest, 2 * RANGE_MIN), _STEP))
         self._ranges = (range_max * _STEP ** np.arange(-max(steps, 1), 1.0)).astype(np.float32)
 
-        upright = self._look(self._blank(camera.size), UPRIGHT)
-        ahead = upright[np.abs(bearings - mount.yaw) <= STOP_HALF_ANGLE] == FREE
-        if not ahead[:, -1].any():
+        seen = self._look(self._blank(camera.size), UPRIGHT)[count // 2] == FREE
+        blind = self._ranges[seen.argmax()]
+        late = min(max(_LATE * blind, stop_range), range_max)
+        self._late = int(np.searchsorted(self._ranges, np.float32(late)))
+        if not seen[self._late :].all():
             raise ConfsegError(
                 f"With this mount (height {mount.height:g} m, pitch {math.degrees(mount.pitch):g} "
-                f"degrees downwards) and masked region, the camera does not see the ground "
-                f"{range_max:g} m away. Check them, or shorten the scan's range."
+                f"degrees downwards) and masked region, the camera does not see the ground ahead "
+                f"of it all the way to {range_max:g} m. Check them, or shorten the scan's range."
             )
-        blind = self._ranges[ahead.argmax(1).max()]
-        late = min(max(1.5 * blind, STOP_RANGE), range_max)
-        self._late = int(np.searchsorted(self._ranges, np.float32(late)))
 
     def __call__(self, label: Bytes, tilt: Tilt = UPRIGHT) -> Scan:
         """Scan one frame's label mask, taken while the vehicle was tilted so."""
         states = self._look(self.pixel_states(label), tilt)
         first = states.argmax(1)
-        worst = states[np.arange(len(states)), first]
-        # A costmap clears all along a free beam, so one that is seen only in part must not be.
-        whole = ~states[:, self._late :].any(1)
-        ranges = np.where(whole, np.float32(np.inf), np.float32(np.nan))
-        # The edge lies between the first blocked step and the one before.
-        np.copyto(ranges, self._ranges[first] * _STEP**-0.5, where=worst == BLOCKED)
-        if np.isnan(ranges).all():
+        blocked = states[np.arange(len(states)), first] == BLOCKED
+        # Collision Monitor drives on through beams that are NaN, so the middle one must not be.
+        middle = len(states) // 2
+        if states[middle, self._late : first[middle] if blocked[middle] else None].any():
             raise ConfsegError(
                 f"At a lean of {math.degrees(tilt.lean):.0f} and a pitch of "
                 f"{math.degrees(tilt.pitch):.0f} degrees the camera does not see the way. "
                 "If the vehicle is upright, check how the IMU is mounted."
             )
+        # A costmap clears all along a free beam, so one that is seen only in part must not be.
+        whole = ~states[:, self._late :].any(1)
+        ranges = np.where(whole, np.float32(np.inf), np.float32(np.nan))
+        # The edge lies between the first blocked step and the one before.
+        np.copyto(ranges, self._ranges[first] * _STEP**-0.5, where=blocked)
+        # What reaches into the blind zone may stand anywhere in it. In the vehicle's way it must
+        # stop the vehicle, even where the blind zone is longer than the stop zone.
+        footless = blocked & (first == (states != UNSEEN).argmax(1))
+        aside = self._ranges[first] * self._sines
+        in_the_way = footless & (aside < self._stop_range * math.sin(STOP_HALF_ANGLE))
+        np.minimum(ranges, self._stop_range, out=ranges, where=in_the_way)
         return Scan(self._angle_min, self._spacing, self.range_max, ranges)
 
     def pixel_states(self, label: Bytes) -> Bytes:
@@ -121,9 +139,9 @@ class Scanner:
         """Give the state of each step (columns) of each beam (rows)."""
         axes, position = self.mount.placed(tilt)
         if not position[2] > 0:
-            return np.full((self._directions.shape[1], len(self._ranges)), UNSEEN, np.uint8)
+            return np.full((len(self._sines), len(self._ranges)), UNSEEN, np.uint8)
         # A ground point, range * direction - position, lies on the same ray when divided by range.
-        beams = (axes[:2].T @ self._directions).astype(np.float32)
+        beams = (axes[:2].T @ self._guides).astype(np.float32)
         steps = (position @ axes).astype(np.float32)[:, None] / self._ranges
         x, y, depth = beams[:, :, None] - steps[:, None, :]
         np.maximum(depth, 1e-6, out=depth)
@@ -131,10 +149,12 @@ class Scanner:
         y /= depth
         camera = self.camera.scaled((states.shape[1], states.shape[0]))
         with np.errstate(all="ignore"):
-            columns, rows = camera.project(x, y)
-        # Past the image's widest ray a lens model can turn back into the image.
-        columns[x * x + y * y > self._widest**2] = -9
-        seen = cv2.remap(states, columns, rows, cv2.INTER_NEAREST, borderValue=(UNSEEN,))
+            # Past the image's widest ray a lens model can turn back into the image.
+            x[x * x + y * y > self._widest**2] = np.nan
+            pixels = cv2.merge(camera.project(x, y))
+        pixels = cv2.resize(pixels, None, fx=1, fy=_BUNDLE)[_BUNDLE:][: len(self._sines)]
+        cv2.patchNaNs(pixels, -9)
+        seen = cv2.remap(states, pixels, None, cv2.INTER_NEAREST, borderValue=(UNSEEN,))
         return np.asarray(seen, np.uint8)
 
     def _footprint(self, tilt: Tilt) -> Floats:

@@ -11,7 +11,7 @@ RANGE_MIN, RANGE_MAX = 0.1, 12.0
 BEAM_SPACING = math.radians(0.25)
 
 STOP_RANGE = 2.5
-"""Just past the shipped costmap's `raytrace_min_range`, and inside the shipped stop zone."""
+"""Inside the shipped stop zone, and in the layer of the shipped costmap that clears again."""
 
 STOP_HALF_ANGLE = math.radians(12)
 """Wider than a bicycle, yet within any camera's view, so that real scans clear the marks."""

@@ -9,11 +9,14 @@ import yaml
 from confseg_ros.camera import Camera
 from confseg_ros.navigation.labels import label_names
 from confseg_ros.navigation.scan import Scanner
-from confseg_ros.navigation.stop import RANGE_MAX, STOP_RANGE, stop_scan
+from confseg_ros.navigation.stop import STOP_RANGE, stop_scan
 from confseg_ros.scenes.render import HANDLEBAR
+from test.navigation.costmap import Costmap
 from test.networks import CLASSES
 
 NAV2 = Path(__file__).parents[2] / "config" / "nav2"
+SCANNER = Scanner(Camera.pinhole((640, 360)), HANDLEBAR, drivable=(0,))
+CLEAR = np.zeros((360, 640), np.uint8)
 
 
 def settings(name):
@@ -32,21 +35,43 @@ def intrudes(scan, zone):
     return inside >= zone["min_points"] if "min_points" in zone else inside > zone["max_points"]
 
 
+COSTMAP = settings("costmap_scan")
+
+
+@pytest.mark.parametrize("degrees", [75, 35], ids=["blind to 2.2 m", "blind to 4.6 m"])
 @pytest.mark.parametrize("release", ["humble", "jazzy"])
-def test_the_stop_scan_and_a_blocked_view_are_in_the_stop_zone_and_a_clear_road_is_not(release):
+def test_the_stop_scan_and_a_blocked_view_are_in_the_stop_zone_but_no_clear_road(release, degrees):
     zone = settings(f"collision_monitor_{release}")["stop_zone"]
-    scanner = Scanner(Camera.pinhole((640, 360)), HANDLEBAR, drivable=(0,))
+    scanner = Scanner(Camera.pinhole((640, 360), np.radians(degrees)), HANDLEBAR, drivable=(0,))
     assert intrudes(stop_scan(), zone)
-    assert intrudes(scanner(np.full((360, 640), 255, np.uint8)), zone)
-    assert not intrudes(scanner(np.zeros((360, 640), np.uint8)), zone)
+    assert intrudes(scanner(CLEAR + 255), zone)
+    assert not intrudes(scanner(CLEAR), zone)
 
 
-def test_the_costmap_marks_the_stop_scan_where_it_clears_again_and_marks_no_free_beam():
-    costmap = settings("costmap_scan")
-    source = costmap["obstacle_layer"]["confseg"]
-    assert source["raytrace_min_range"] <= source["obstacle_min_range"]
-    assert source["obstacle_min_range"] + costmap["resolution"] < STOP_RANGE
-    assert source["obstacle_max_range"] < source["raytrace_max_range"] < RANGE_MAX
+@pytest.mark.parametrize("speed", [0, 1, 3, 5])
+def test_a_stop_marks_the_way_and_leaves_nothing_in_it_once_the_camera_is_back(speed):
+    costmap, braking = Costmap(COSTMAP), 4.0
+    for second in np.arange(0, 2, 1 / COSTMAP["update_frequency"]):
+        rolling = min(second, speed / braking)
+        place = speed * rolling - braking * rolling**2 / 2
+        costmap.update(stop_scan(), place)
+    assert np.abs(costmap.marks - place - STOP_RANGE).min() < 0.1
+    costmap.update(SCANNER(CLEAR), place)
+    # Marks that it has rolled past lie beside it, where the camera cannot see them.
+    assert not (costmap.marks.real - place > 0.8).any()
+    assert (np.abs(costmap.marks.imag) > 0.4).all()
+
+
+def test_the_costmap_remembers_a_low_obstacle_that_has_passed_into_the_blind_zone():
+    costmap, label = Costmap(COSTMAP), CLEAR.copy()
+    label[255:270, 300:340] = 1
+    costmap.update(SCANNER(label), 0)
+    marks = set(costmap.marks)
+    assert marks
+    costmap.update(SCANNER(CLEAR), 2.5)
+    assert set(costmap.marks) == marks
+    costmap.update(SCANNER(CLEAR), 0)
+    assert len(costmap.marks) == 0
 
 
 def test_a_clear_road_sweeps_every_mark_of_the_stop_scan():

@@ -1,9 +1,11 @@
 """The cloud that goes with a label mask."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from confseg_ros.camera import Tilt
+from confseg_ros.camera import Mount, Tilt
 from confseg_ros.navigation.points import ground_points
 from confseg_ros.navigation.scan import Scanner
 from test.navigation.test_scan import CAMERA, LEVEL, open_road
@@ -26,6 +28,16 @@ def test_only_an_obstacles_foot_has_points():
     label = open_road()
     label[:200, 300:340] = 1
     depth = ground_points(SCANNER, label)[:200, 320, 2]
+    assert depth[-1] == pytest.approx(4, rel=0.02)
+    assert np.nanmax(depth) < 4.6
+
+
+def test_a_camera_on_its_side_finds_the_same_foot():
+    label = open_road()
+    label[:200, 300:340] = 1
+    camera = replace(CAMERA, size=(360, 640), centre=(100, 319))
+    rolled = Scanner(camera, Mount(1.0, roll=np.pi / 2), drivable=(0,))
+    depth = ground_points(rolled, np.rot90(label).copy())[319, :200, 2]
     assert depth[-1] == pytest.approx(4, rel=0.02)
     assert np.nanmax(depth) < 4.6
 

@@ -159,6 +159,16 @@ def test_a_beam_that_is_seen_only_in_part_is_not_free():
     assert beam(leaning, -0.45) == math.inf
 
 
+def test_what_reaches_into_a_long_blind_zone_is_put_at_the_stop_range_if_it_is_in_the_way():
+    # The ground shows from 5 m on.
+    label, masked = open_road(), (0.0, 0.5, 1.0, 1.0)
+    label[:170, 310:330] = 1
+    assert beam(scan_of(label, masked=masked)) == pytest.approx(5.7, rel=0.03)
+    label[:, 310:330] = label[:, 400:440] = 1
+    scan = scan_of(label, masked=masked, stop_range=2.0)
+    assert (beam(scan), beam(scan, -0.25)) == (2.0, pytest.approx(5.2, rel=0.03))
+
+
 def test_a_lens_model_that_turns_back_puts_no_far_ground_in_the_image():
     camera = Camera((640, 360), (400, 400), (320, 100), (-0.3, 0, 0, 0, 0))
     label = open_road()
@@ -167,7 +177,9 @@ def test_a_lens_model_that_turns_back_puts_no_far_ground_in_the_image():
     assert not (scan.ranges < 5).any()
 
 
-@pytest.mark.parametrize("tilt", [Tilt(math.pi), Tilt(0, -1.0), Tilt(math.nan)])
+@pytest.mark.parametrize(
+    "tilt", [Tilt(math.pi), Tilt(0, -1.0), Tilt(0, -0.35), Tilt(0.4, -0.3), Tilt(math.nan)]
+)
 def test_a_tilt_that_hides_the_way_is_an_error(tilt):
     with pytest.raises(ConfsegError, match="does not see the way"):
         Scanner(CAMERA, LEVEL, drivable=(0,))(open_road(), tilt)
@@ -184,6 +196,7 @@ def test_a_tilt_that_hides_the_way_is_an_error(tilt):
         (Mount(1, pitch=math.nan), {}, "does not see the ground"),
         (LEVEL, {"range_max": 0}, "range 0 m"),
         (LEVEL, {"masked": (0, 0, 1, 1)}, "masked region"),
+        (LEVEL, {"masked": (0.4, 0.45, 0.6, 0.55)}, "masked region"),
         (LEVEL, {"masked": (0, 300, 640, 360)}, "fractions"),
         (LEVEL, {"masked": (0, 0.8, 1)}, "fractions"),
     ],
