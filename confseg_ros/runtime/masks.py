@@ -72,10 +72,15 @@ class Masks:
         return self.scale(self.native.confidence)
 
     def scale(self, plane: NDArray[_Pixel]) -> NDArray[_Pixel]:
-        """Scale a plane to the camera's size by nearest neighbour, so that all masks agree."""
-        # OpenCV looks up every pixel. Widening first leaves whole rows to copy, in half the time.
-        (width, height), rows = self.size, np.arange(len(plane), dtype=np.int32)[:, np.newaxis]
-        return _nearest(plane, (width, len(plane))).take(_nearest(rows, (1, height)).ravel(), 0)
+        """Scale a plane to the camera's size."""
+        return scale_plane(plane, self.size)
+
+
+def scale_plane(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
+    """Scale by nearest neighbour, so that all masks agree."""
+    # OpenCV looks up every pixel. Widening first leaves whole rows to copy, in half the time.
+    (width, height), rows = size, np.arange(len(plane), dtype=np.int32)[:, np.newaxis]
+    return _nearest(plane, (width, len(plane))).take(_nearest(rows, (1, height)).ravel(), 0)
 
 
 def _nearest(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
