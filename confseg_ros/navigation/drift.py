@@ -133,6 +133,7 @@ class DriftMonitor:
         self._low, self._usual, self._high = np.array(
             [reference.low, reference.usual, reference.high]
         )
+        self.reference = reference
         self._recent: deque[tuple[float, Doubles]] = deque()
         self.score = 0.0
         self.reason: str | None = None
