@@ -6,7 +6,7 @@
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml    # Humble, Jazzy
     export FASTDDS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml     # later releases
 
-  Each process takes 64 MB of /dev/shm; a container needs more than Docker's default.
+  Each process takes 48 MB of /dev/shm, two 4K frames; a container needs more than Docker gives.
   On Humble, the UDP transport below listens on every interface even with ROS_LOCALHOST_ONLY=1:
   give it an interfaceWhiteList of 127.0.0.1 if you rely on that variable.
 -->
@@ -15,7 +15,7 @@
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>50331648</segment_size>
       <port_queue_capacity>4096</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>
