@@ -9,7 +9,7 @@ from tqdm import tqdm
 from confseg_ros.cli.inputs import add_source_arguments, report_problems
 from confseg_ros.cli.options import add_segmenter_arguments, segmenter_from
 from confseg_ros.io.background import read_ahead
-from confseg_ros.io.results import MASKS, VIDEO, write_results
+from confseg_ros.io.results import VIDEO, write_results
 from confseg_ros.io.sources import open_source
 
 
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a picture, a folder of them, a video or a bag",
+        help="a picture, a video, a bag, or a folder of any of these",
     )
     parser.add_argument(
         "--out", type=Path, required=True, help="folder for label/, uncertainty/ and reject/"
@@ -32,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Segment every frame. The status is non-zero if any frame was lost."""
-    own_output = [args.out / entry for entry in (*MASKS, VIDEO)]
-    source = open_source(args.inputs, topic=args.topic, encoding=args.encoding, skip=own_output)
+    source = open_source(args.inputs, topic=args.topic, encoding=args.encoding)
     segment = segmenter_from(args)
     started = time.perf_counter()
     with tqdm(read_ahead(source), total=source.count, unit="frame", disable=None) as frames:

@@ -18,7 +18,7 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.io.decode import MAX_SIDE
 from confseg_ros.io.description import label_key
 from confseg_ros.io.mapping import class_ids, has
-from confseg_ros.io.schemes import COCO_OBJECTS, IGNORE
+from confseg_ros.io.schemes import COCO_OBJECTS, COCO_OTHERS, IGNORE
 
 MAX_BYTES = 2 << 30
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError)
@@ -60,7 +60,8 @@ def read_instances(
     try:
         return list(_images(json.loads(path.read_bytes()), path, classes, table))
     except _MALFORMED as error:
-        raise ConfsegError(f"{path} is not COCO instance JSON ({error!r})") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ConfsegError(f"{path} is not COCO instance JSON: {cause}") from error
 
 
 def _images(
@@ -74,25 +75,24 @@ def _images(
     ids = class_ids({**targets, "rest": IGNORE if path_unknown else "background"}, classes, path)
     annotations = defaultdict(list)
     for annotation in content["annotations"]:
-        annotations[annotation["image_id"]].append(annotation)
+        annotations[str(annotation["image_id"])].append(annotation)
 
     def precedence(annotation: dict[str, Any]) -> tuple[bool, float, bool, float]:
         return (
             targets[str(annotation["category_id"])] != "background",
-            annotation.get("score", 0),
-            not annotation.get("iscrowd"),
-            -annotation.get("area", 0),
+            float(annotation.get("score") or 0),
+            not int(annotation.get("iscrowd") or 0),
+            -float(annotation.get("area") or 0),
         )
 
     for image in content["images"]:
         shapes = tuple(
             (ids[str(annotation["category_id"])], annotation["segmentation"])
-            for annotation in sorted(annotations[image["id"]], key=precedence)
+            for annotation in sorted(annotations[str(image["id"])], key=precedence)
         )
         file = PurePosixPath(image["file_name"].replace("\\", "/"))
-        instances = Instances(
-            path, image["id"], (image["width"], image["height"]), ids["rest"], shapes
-        )
+        size = int(image["width"]), int(image["height"])
+        instances = Instances(path, image["id"], size, ids["rest"], shapes)
         yield str(file.with_suffix("")), _find_picture(path, file), instances
 
 
@@ -100,7 +100,10 @@ def _class_of(category: str, classes: Sequence[str], table: dict[str, str]) -> s
     name = label_key(category)
     if name in table or has(classes, name):
         return table.get(name, name)
-    return "object" if name in COCO_OBJECTS and has(classes, "object") else "background"
+    if not has(classes, "object") or name in COCO_OTHERS:
+        return "background"
+    # A name that COCO lacks, such as "pedestrian", stays as it is and so must be assigned.
+    return "object" if name in COCO_OBJECTS else category
 
 
 def _find_picture(path: Path, file: PurePosixPath) -> Path:
@@ -154,6 +157,8 @@ def _unpack_runs(text: str) -> list[int]:
         bits = ord(character) - 48
         value |= (bits & 0x1F) << shift
         shift += 5
+        if shift > 64:
+            raise ValueError("a run length never ends")
         if not bits & 0x20:
             value -= (bits & 0x10) << (shift - 4)
             runs.append(value + (runs[-2] if len(runs) > 2 else 0))

@@ -15,6 +15,7 @@ from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.coco import Instances, read_instances
 from confseg_ros.io.description import FORMAT, ORIGINS, Description
 from confseg_ros.io.folders import (
+    MASK_FOLDERS,
     distinct_paths,
     image_folder,
     list_pictures,
@@ -26,9 +27,6 @@ from confseg_ros.io.frames import Frame
 from confseg_ros.io.mapping import describe, mask_mapping
 from confseg_ros.io.masks import MaskFile, check_labels
 from confseg_ros.io.pictures import picture_size, read_picture, write_picture
-
-# This project's name first, then Datumaro's, CVAT's and Cityscapes'.
-MASK_FOLDERS = ("labels", "masks", "SegmentationClass", "gtFine")
 
 
 @dataclass(frozen=True)
@@ -168,6 +166,9 @@ def _check(root: Path, samples: Sequence[Sample]) -> None:
     """Read every mask, and every image's header."""
     if not samples:
         raise ConfsegError(f"{root} holds no images")
+    names = Counter(sample.name for sample in samples)
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise ConfsegError(f"{root} lists these frames more than once:{listing(repeated)}")
     readers = ((sample.mask.path, partial(_read_label, sample)) for sample in samples)
     first = samples[0].mask
     check_labels(root, readers, first.mapping if isinstance(first, MaskFile) else None)

@@ -63,7 +63,7 @@ def read_description(path: Path, *, labels: str = ORIGINS[0]) -> Description:
         raise ConfsegError(f"{path}: `labels` must be one of {', '.join(ORIGINS)}")
     classes = tuple(_words(content.get("classes", []), f"{path}: `classes`"))
     if isinstance(mapping, str):
-        return Description(labels, classes, scheme=mapping)
+        return Description(labels, classes, scheme=mapping.lower())
     return Description(labels, classes, table=_table(mapping, path))
 
 

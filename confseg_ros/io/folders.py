@@ -4,14 +4,16 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.pictures import PICTURE_SUFFIXES
+from confseg_ros.io.results import MASKS, VIDEO
 
-# This project's name first, then CVAT's and Cityscapes'.
+# This project's name first, then Datumaro's, CVAT's and Cityscapes'.
 IMAGE_FOLDERS = ("images", "JPEGImages", "leftImg8bit")
+MASK_FOLDERS = ("labels", "masks", "SegmentationClass", "gtFine")
 _LISTED = 10
 
 
@@ -28,22 +30,35 @@ def distinct_paths(paths: Path | str | Iterable[Path | str]) -> list[Path]:
     return given
 
 
-def list_pictures(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
-    """The pictures under a folder in natural order, by relative path without the suffix."""
-    found: dict[str, Path] = {}
+def walk(folder: Path, skip: Iterable[Path] = ()) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder under this one with its files' names, in natural order, following links.
+
+    What holds no frames is left out: hidden files, a dataset's masks, `confseg segment`'s output.
+    """
     visited = {os.path.realpath(path) for path in skip}
     for parent, folders, files in os.walk(folder, followlinks=True, onerror=_refuse_unreadable):
         visited.add(os.path.realpath(parent))
+        unwanted = {"__MACOSX"}
+        if set(folders).intersection(IMAGE_FOLDERS):
+            unwanted.update(MASK_FOLDERS)
+        if set(folders).issuperset(MASKS):
+            unwanted.update((*MASKS, VIDEO))
+        for names in (folders, files):
+            wanted = (name for name in names if name[0] != "." and name not in unwanted)
+            names[:] = sorted(wanted, key=natural_order)
         folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and os.path.realpath(Path(parent, name)) not in visited
+            name for name in folders if os.path.realpath(Path(parent, name)) not in visited
         ]
-        ride = Path(parent).relative_to(folder)
-        for file in files:
-            path = Path(parent, file)
-            if file.startswith(".") or path.suffix.lower() not in PICTURE_SUFFIXES:
+        yield Path(parent), files
+
+
+def list_pictures(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
+    """The pictures under a folder in natural order, by relative path without the suffix."""
+    found: dict[str, Path] = {}
+    for parent, files in walk(folder, skip):
+        ride = parent.relative_to(folder)
+        for path in map(parent.joinpath, files):
+            if path.suffix.lower() not in PICTURE_SUFFIXES:
                 continue
             name = plain_name((ride / path.stem).as_posix())
             if found.setdefault(name, path) != path:
@@ -54,19 +69,21 @@ def list_pictures(folder: Path, skip: Iterable[Path] = ()) -> dict[str, Path]:
 def match_masks(frames: Collection[str], masks: dict[str, Path]) -> dict[str, Path]:
     """Each frame's mask, if it has one: by its whole name, or by a file name that is theirs alone.
 
-    Labelling tools add and drop folders, and a dataset keeps a bag's frames in one for the ride.
+    Labelling tools add and drop leading folders. A mask in another ride's folder is no match.
     """
     frames_called = Counter(_last_part(name) for name in frames)
     masks_called = defaultdict(list)
-    for name, path in masks.items():
-        masks_called[_last_part(name)].append(path)
+    for name in masks:
+        masks_called[_last_part(name)].append(name)
     matched = {}
     for name in frames:
         candidates = masks_called[_last_part(name)]
         if name in masks:
             matched[name] = masks[name]
         elif len(candidates) == 1 == frames_called[_last_part(name)]:
-            matched[name] = candidates[0]
+            shorter, longer = sorted((name, candidates[0]), key=len)
+            if longer.endswith(f"/{shorter}"):
+                matched[name] = masks[candidates[0]]
     return matched
 
 
@@ -76,8 +93,8 @@ def image_folder(root: Path) -> Path | None:
 
 
 def plain_name(name: str) -> str:
-    """Spell accents one way: macOS stores them apart from their letters."""
-    return unicodedata.normalize("NFC", name)
+    """Spell a file's name one way, as text: macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

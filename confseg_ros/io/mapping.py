@@ -36,6 +36,9 @@ class Mapping:
 def describe(root: Path, mapping: str | Path | None) -> Description:
     """A dataset's own dataset.yaml, with the mapping that the user chose in place of its own."""
     own, labelmap = root / "dataset.yaml", _labelmap(root, mapping)
+    # Passing over a file that was meant to be read could give labels the wrong meaning.
+    if not own.is_file() and (misnamed := sorted(root.glob("[Dd]ataset.y*ml*"))):
+        raise ConfsegError(f"{misnamed[0]} would not be read; name it dataset.yaml")
     # `confseg annotate` drafts have this label, and CVAT exports them whether corrected or not.
     is_draft = labelmap.is_file() and has(list(read_labelmap(labelmap).values()), "unsure")
     labels = "model-labelled" if is_draft else "checked"

@@ -63,12 +63,17 @@ def check_labels(
 
 def stored_values(picture: Image.Image, mapping: Mapping) -> NDArray[Any]:
     """A mask's ids or colours. A palette gives its indices, unless colours carry the meaning."""
-    if picture.format in {"JPEG", "MPO"}:
-        raise ConfsegError("JPEG blurs ids and colours; export the masks as PNG")
+    if picture.format in {"JPEG", "MPO", "WEBP"}:
+        raise ConfsegError(f"{picture.format} blurs ids and colours; export the masks as PNG")
+    # Pillow would keep only the high byte, which is 0 for every small id.
+    if len(picture.getbands()) > 1 and ";16" in str(picture.tile[0][3]):
+        raise ConfsegError("it is 16-bit colour; save it with one channel, or with 8 bits")
     if picture.mode == "1":
         return np.asarray(picture.convert("L"))
     if picture.mode == "LA" or (picture.mode == "P" and mapping.by_colour):
         return np.asarray(picture.convert("RGBA"))
+    if picture.mode == "P":
+        _refuse_renumbered(picture, mapping)
     return np.asarray(picture)
 
 
@@ -93,6 +98,20 @@ def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size | None) -> Byt
     if painted.any():
         label[painted] = convert(values[painted][np.newaxis], mapping)[0]
     return label
+
+
+def _refuse_renumbered(picture: Image.Image, mapping: Mapping) -> None:
+    """PNG optimisers store a grey mask's ids as the greys of a palette, under new indices."""
+    indices = _present(np.asarray(picture))
+    colours = np.resize(picture.getpalette() or [], (256, 3))[indices]
+    greys = colours[:, 0].tolist()
+    are_ids = (colours == colours[:, :1]).all() and all(str(grey) in mapping.ids for grey in greys)
+    # Black and white are also how people choose to show ids.
+    if are_ids and greys != indices and set(greys) - {0, 255}:
+        raise ConfsegError(
+            f"its palette's indices {indices} stand for the greys {greys}, and either could be "
+            "the ids; save it as 8-bit grey"
+        )
 
 
 def _classes_in(

@@ -52,6 +52,14 @@ SCHEMES = {
     ),
 }
 
-COCO_OBJECTS = frozenset(
-    "person bicycle car motorcycle bus train truck cat dog horse sheep cow".split()  # noqa: SIM905
+_COCO_OBJECTS = "person bicycle car motorcycle bus train truck cat dog horse sheep cow"
+_COCO_OTHERS = (
+    "airplane boat traffic_light fire_hydrant stop_sign parking_meter bench bird elephant bear "
+    "zebra giraffe backpack umbrella handbag tie suitcase frisbee skis snowboard sports_ball "
+    "kite baseball_bat baseball_glove skateboard surfboard tennis_racket bottle wine_glass cup "
+    "fork knife spoon bowl banana apple sandwich orange broccoli carrot hot_dog pizza donut "
+    "cake chair couch potted_plant bed dining_table toilet tv laptop mouse remote keyboard "
+    "cell_phone microwave oven toaster sink refrigerator book clock vase scissors teddy_bear "
+    "hair_drier toothbrush"
 )
+COCO_OBJECTS, COCO_OTHERS = frozenset(_COCO_OBJECTS.split()), frozenset(_COCO_OTHERS.split())

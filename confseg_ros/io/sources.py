@@ -7,15 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from confseg_ros.errors import ConfsegError
-from confseg_ros.io.bags.reader import BagTopic, is_bag
-from confseg_ros.io.bags.storage import plain_file_name
+from confseg_ros.io.bags.reader import BagTopic, bags_among, is_closed_bag
+from confseg_ros.io.bags.storage import plain_file_name, storage_kind
 from confseg_ros.io.folders import (
     distinct_paths,
     image_folder,
     list_pictures,
-    listing,
-    natural_order,
     plain_name,
+    walk,
 )
 from confseg_ros.io.frames import Findings, Frame, PendingFrame, Recording
 from confseg_ros.io.pictures import PICTURE_SUFFIXES, read_picture
@@ -44,6 +43,17 @@ class Source:
 
     def __iter__(self) -> Iterator[Frame]:
         return (frame for _, frame in self.read())
+
+    def places(self) -> dict[str, str]:
+        """Each frame's name by its place, which also says the ride where the name does not."""
+        places = {}
+        for recording in self.recordings:
+            for name in map(recording.name, range(recording.count)):
+                if isinstance(recording, _Pictures) and "/" not in name:
+                    places[f"{recording.ride}/{name}"] = name
+                else:
+                    places[name] = name
+        return places
 
     def draw(self, count: int, seed: int) -> Iterator[Frame]:
         """A random sample in which every frame is as likely as any other, in order."""
@@ -85,33 +95,31 @@ def open_source(
     """Open one input or several as one source, in which every frame has a name of its own.
 
     Args:
-        paths: Pictures, videos, bags, folders of any one of these, or datasets.
+        paths: Pictures, videos, bags, folders that hold any of these, or datasets.
         topic: A bag's image topic, when it has several.
         encoding: What a bag's raw images really hold.
         label_topic: A bag's topic of true labels, for `io.sparse.labelled_frames`.
-        skip: Files and folders that hold no frames, such as the command's own output.
+        skip: Folders that hold no frames, such as the command's own output.
     """
     findings = Findings()
-    inputs = [ride for path in distinct_paths(paths) for ride in _rides_in(path, skip, findings)]
+    inputs = [found for path in distinct_paths(paths) for found in _find(path, skip)]
+    distinct_paths(path for path, pictures in inputs if not pictures)
     recordings: dict[str, Recording] = {}
-    for path in distinct_paths(inputs):
+    for path, pictures in inputs:
         name = path.resolve().name if path.is_dir() else Path(plain_file_name(path)).stem
         ride = name = plain_name(name.removesuffix(".bag"))
         number = 1
         while ride in recordings:
             number += 1
             ride = f"{name}-{number}"
-        if is_bag(path):
+        if not pictures and (path.is_dir() or storage_kind(path)):
             recordings[ride] = BagTopic(
                 path, ride, findings, topic=topic, encoding=encoding, label_topic=label_topic
             )
         elif label_topic:
             raise ConfsegError(f"{path} is not a bag, so it has no topic {label_topic}")
-        elif path.is_dir():
+        elif pictures:
             prefix = f"{ride}/" if len(inputs) > 1 else ""
-            pictures = list_pictures(image_folder(path) or path, skip)
-            if not pictures:
-                raise ConfsegError(f"{path} holds no pictures, videos or bags")
             recordings[ride] = _Pictures({prefix + key: pictures[key] for key in pictures}, ride)
         elif path.suffix.lower() in PICTURE_SUFFIXES:
             recordings[ride] = _Pictures({ride: path}, plain_name(path.resolve().parent.name))
@@ -129,7 +137,7 @@ class _Pictures:
     """Picture files by name. Each folder of them is a ride."""
 
     def __init__(self, files: dict[str, Path], ride: str) -> None:
-        self._files, self._ride = list(files.items()), ride
+        self._files, self.ride = list(files.items()), ride
         self.count = len(files)
 
     def name(self, index: int) -> str:
@@ -139,21 +147,21 @@ class _Pictures:
         return (partial(self._frame, name, path) for name, path in self._files)
 
     def _frame(self, name: str, path: Path) -> Frame:
-        return Frame(name, name.rpartition("/")[0] or self._ride, 0, read_picture(path))
+        return Frame(name, name.rpartition("/")[0] or self.ride, 0, read_picture(path))
 
 
-def _rides_in(path: Path, skip: Collection[Path], findings: Findings) -> list[Path]:
-    """The bags and videos in a folder of them; for any other path, the path itself."""
-    if not path.is_dir() or (path / "metadata.yaml").is_file():
-        return [path]
-    inside = map(
-        path.joinpath, sorted((each.name for each in path.glob("[!.]*")), key=natural_order)
-    )
-    rides = [each for each in inside if each.suffix.lower() in VIDEO_SUFFIXES or is_bag(each)]
-    rides = [ride for ride in rides if ride.resolve() not in map(Path.resolve, skip)]
-    if is_bag(path) and all(ride.is_file() and is_bag(ride) for ride in rides):
-        return [path]
-    if rides and list_pictures(path, skip):
-        findings.add(f"{path} is read as pictures, so these were not:{listing(rides)}", lost=False)
-        return [path]
-    return rides or [path]
+def _find(path: Path, skip: Collection[Path]) -> list[tuple[Path, dict[str, Path]]]:
+    """A file or a bag; else each bag and video under a folder, and then its pictures."""
+    if not path.is_dir() or is_closed_bag(path):
+        return [(path, {})]
+    rides = []
+    for folder, names in walk(path, skip):
+        files = [folder / name for name in names]
+        rides += bags_among(files)
+        rides += [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+    found: list[tuple[Path, dict[str, Path]]] = [(ride, {}) for ride in rides]
+    if pictures := list_pictures(image_folder(path) or path, skip):
+        found.append((path, pictures))
+    if not found:
+        raise ConfsegError(f"{path} holds no pictures, videos or bags")
+    return found

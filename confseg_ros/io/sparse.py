@@ -59,8 +59,8 @@ def labelled_frames(
 
 def _checked_masks(source: Source, folder: Path, meaning: Mapping) -> dict[str, MaskFile]:
     masks = list_pictures(next(iter(mask_folders(folder)), folder))
-    names = [each.name(index) for each in source.recordings for index in range(each.count)]
-    matched = {name: MaskFile(path, meaning) for name, path in match_masks(names, masks).items()}
+    names = source.places()
+    matched = {names[at]: MaskFile(path, meaning) for at, path in match_masks(names, masks).items()}
     strays = sorted({*masks.values()} - {mask.path for mask in matched.values()})
     if not matched:
         raise ConfsegError(
@@ -114,7 +114,10 @@ class _LabelTopic:
             )
 
     def _survey(self, pending: partial[Any]) -> tuple[str, partial[Bytes]]:
-        message = pending()
+        try:
+            message = pending()
+        except ConfsegError as error:
+            raise ConfsegError(f"{self._where}: {error}") from error
         self._stamps[stamp_of(message)] += 1
         return f"stamp {stamp_of(message)} ns", partial(self._read, message, None)
 

@@ -81,7 +81,7 @@ def write_video(path: Path, pictures: Iterable[tuple[int, Bytes]]) -> int:
     rate = round(float(1 / period), 2) if 1 / 240 <= period <= 1 else _FALLBACK_RATE
     height, width = (side + side % 2 for side in first[0][1].shape[:2])
     codec = cv2.VideoWriter.fourcc(*"mp4v")
-    writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, codec, rate, (width, height))
+    writer = cv2.VideoWriter(_for_opencv(path), cv2.CAP_FFMPEG, codec, rate, (width, height))
     written = 0
     try:
         for _, rgb in chain(first, pictures):
@@ -91,20 +91,25 @@ def write_video(path: Path, pictures: Iterable[tuple[int, Bytes]]) -> int:
     finally:
         writer.release()
     # OpenCV reports no failure to write, not even a full disk.
-    if (
-        cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT)
-        != written
-    ):
+    if cv2.VideoCapture(_for_opencv(path), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) != written:
         raise ConfsegError(
             f"{path.name} ({width}x{height}) could not be written; is the disk full?"
         )
     return written
 
 
+def _for_opencv(path: Path) -> str:
+    """Absolute, so that FFmpeg never takes it for a URL; UTF-8, as OpenCV crashes on any other."""
+    try:
+        return bytes(path.absolute()).decode()
+    except UnicodeDecodeError as error:
+        raise ConfsegError(f"{str(path)!a}: a video's path must be UTF-8; rename it") from error
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Quiet: damage is reported here, once.
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    capture = cv2.VideoCapture(_for_opencv(path), cv2.CAP_FFMPEG)
     try:
         if not capture.isOpened():
             raise ConfsegError("it is damaged, was never closed, or has a codec that OpenCV lacks")  # noqa: TRY301

@@ -1,4 +1,8 @@
 import os
+import signal
+import subprocess
+import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -65,6 +69,28 @@ def test_a_bag_cut_short_gives_its_masks_and_a_failing_status(segment, tmp_path)
     assert result.status == 1
     assert "partial" in result.err
     assert len(names(tmp_path / "out/label")) == 2
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_run_that_is_ended_leaves_the_last_one_whole(segment, tmp_path, ending):
+    for name in ("a", "b"):
+        write_picture(tmp_path / f"ride/{name}.png", PICTURES[0])
+    out = tmp_path / "out"
+    assert segment(tmp_path / "ride/b.png", "--out", out).status == 0
+    os.mkfifo(tmp_path / "ride/c.png")  # The run waits here until the test opens it.
+    command = [*segment.args, tmp_path / "ride", "--out", out]
+    with subprocess.Popen([sys.executable, "-m", "confseg_ros", *command]) as process:
+        while not list(out.glob(".partial-*/label/a.png")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(ending)
+        while process.poll() is None:
+            os.close(os.open(tmp_path / "ride/c.png", os.O_RDWR))
+            time.sleep(0.05)
+    assert process.returncode
+    assert bool(list(out.glob(".partial-*"))) == (ending == signal.SIGKILL)
+    assert names(out / "label") == names(out / "reject") == ["b.png"]
+    assert segment(tmp_path / "ride/a.png", "--out", out).status == 0
 
 
 def test_a_run_that_fails_leaves_the_last_one_whole(tmp_path, tiny_model, tiny_thresholds):

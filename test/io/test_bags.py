@@ -1,6 +1,7 @@
 import os
 import shutil
 import sqlite3
+import struct
 from contextlib import closing, suppress
 
 import numpy as np
@@ -10,9 +11,10 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io.bags.reader import typestore
 from confseg_ros.io.bags.writer import mask_bag
 from confseg_ros.io.sources import open_source
-from test.io.recordings import camera_bag, compressed, encoded, image, noise, text, write_bag
+from test.io.recordings import ROS1, camera_bag, compressed, encoded, image, noise, text, write_bag
 
 PICTURES = [noise(seed, (96, 64)) for seed in range(30)]
 FORMS = [
@@ -166,6 +168,26 @@ def test_a_ros1_bag_that_was_still_recording_gives_its_open_chunk(tmp_path):
     active = tmp_path / "ride.bag.active"
     active.write_bytes(data[: data.index(PICTURES[9].tobytes())])
     assert np.array_equal([frame.rgb for frame in open_source(active)], PICTURES[:9])
+
+
+def test_an_mcap_converted_from_ros1_gives_its_frames(tmp_path):
+    def record(opcode, head, *texts, tail=b""):
+        body = head + b"".join(struct.pack("<I", len(text)) + text for text in texts) + tail
+        return struct.pack("<BQ", opcode, len(body)) + body
+
+    message = image(PICTURES[0], store=ROS1)
+    data = bytes(typestore(ROS1).serialize_ros1(message, message.__msgtype__))
+    records = (
+        record(1, b"", b"ros1", b""),
+        record(3, struct.pack("<H", 1), b"sensor_msgs/Image", b"ros1msg", b""),
+        record(4, struct.pack("<HH", 1, 1), b"/camera", b"ros1", b""),
+        record(5, struct.pack("<H20x", 1), tail=data),
+        record(15, bytes(4)),
+        record(2, bytes(20)),
+    )
+    magic = b"\x89MCAP0\r\n"
+    (tmp_path / "ride.mcap").write_bytes(magic + b"".join(records) + magic)
+    assert_whole(tmp_path / "ride.mcap", PICTURES[:1])
 
 
 def test_frames_still_in_the_write_ahead_log_are_read(tmp_path):

@@ -85,9 +85,32 @@ def test_for_a_street_model_unannotated_pixels_are_ignored(tmp_path):
     assert first_row(tmp_path, annotations, STREET) == [1, 1, 2, 255, 255, 255, 255, 255]
 
 
+def test_a_street_model_does_not_take_an_unknown_category_for_background(tmp_path, monkeypatch):
+    monkeypatch.setitem(CATEGORIES, "Pedestrian", 99)
+    annotations = [columns("Pedestrian", 0, 1)]
+    with pytest.raises(ConfsegError, match="labels Pedestrian"):
+        first_row(tmp_path, annotations, STREET)
+    (tmp_path / "dataset.yaml").write_text("mapping: {object: [pedestrian]}")
+    assert first_row(tmp_path, annotations, STREET)[0] == 1
+
+
+def test_numbers_may_be_text_and_an_area_may_be_null(tmp_path):
+    annotations = [columns("car", 0, 1, image_id="7", iscrowd="0", area=None)]
+    assert first_row(tmp_path, annotations)[0] == 2
+
+
 def test_a_description_regroups_categories(tmp_path):
     (tmp_path / "dataset.yaml").write_text("mapping: {car: [truck], ignore: [bench]}")
     assert first_row(tmp_path, [columns("truck", 0, 1), columns("bench", 1, 2)])[:3] == [2, 255, 0]
+
+
+def test_an_image_listed_twice_is_refused(tmp_path):
+    first_row(tmp_path, [columns("car", 0, 1)])
+    content = json.loads((tmp_path / "instances.json").read_text())
+    content["images"].append({**content["images"][0], "id": 8})
+    (tmp_path / "instances.json").write_text(json.dumps(content))
+    with pytest.raises(ConfsegError, match="more than once"):
+        open_dataset(tmp_path, PAPER)
 
 
 @pytest.mark.parametrize("images", ["val2017", "images/val2017"])
@@ -103,6 +126,7 @@ def test_the_official_and_cvat_layouts(tmp_path, images):
         ([[0, 0, 1e9, 0, 1, 1]], "far outside"),
         ({"size": [2, 8], "counts": [1, 99]}, "add up"),
         ({"size": [2, 8], "counts": "12"}, "malformed"),
+        ({"size": [2, 8], "counts": "o" * 10**6}, "never ends"),
         ({"size": [9, 9], "counts": [81]}, "another size"),
     ],
 )

@@ -2,6 +2,7 @@ import pickle
 import shutil
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -48,10 +49,11 @@ def with_palette(ids, colours):
         IDS,
         IDS.astype(np.uint16),
         with_palette(IDS, COLOURS),
+        Image.fromarray(IDS).convert("P"),
         np.dstack([IDS] * 3),
         np.dstack([IDS % 255] * 3 + [np.uint8(IDS != 255) * 255]),
     ],
-    ids=["grey", "16-bit", "palette", "grey as RGB", "transparent where ignored"],
+    ids=["grey", "16-bit", "palette", "grey palette", "grey as RGB", "transparent where ignored"],
 )
 def test_every_png_form_gives_the_stored_ids(tmp_path, mask):
     assert label_of(dataset(tmp_path, mask)) == IDS.tolist()
@@ -177,6 +179,29 @@ def test_a_mask_in_another_folder_is_found_only_if_its_name_is_unambiguous(tmp_p
     assert label_of(tmp_path) == IDS.tolist()
     write_picture(tmp_path / "images/tuesday/a.png", noise(1, (4, 2)))
     with pytest.raises(ConfsegError, match="no mask"):
+        label_of(tmp_path)
+
+
+def test_another_rides_mask_is_not_this_frames(tmp_path):
+    write_picture(tmp_path / "images/monday/a.png", noise(0, (4, 2)))
+    write_picture(tmp_path / "labels/tuesday/a.png", IDS)
+    with pytest.raises(ConfsegError, match="no mask"):
+        label_of(tmp_path)
+
+
+def test_masks_whose_ids_would_be_misread_are_refused(tmp_path):
+    dataset(tmp_path, with_palette(np.uint8([[0, 1]]), np.uint8([[2] * 3, [0] * 3])))
+    with pytest.raises(ConfsegError, match=r"indices \[0, 1\] stand for the greys \[2, 0\]"):
+        label_of(tmp_path)
+    cv2.imwrite(str(tmp_path / "labels/a.png"), np.full((1, 2, 3), 2, np.uint16))
+    with pytest.raises(ConfsegError, match="16-bit colour"):
+        label_of(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["dataset.yml", "Dataset.yaml", "dataset.yaml.txt"])
+def test_a_misnamed_description_is_not_passed_over(tmp_path, name):
+    (dataset(tmp_path, IDS) / name).write_text("classes: [background, path, object]")
+    with pytest.raises(ConfsegError, match=f"{name} would not be read"):
         label_of(tmp_path)
 
 

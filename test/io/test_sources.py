@@ -79,13 +79,37 @@ def test_a_video_that_cannot_be_written_is_an_error(tmp_path):
         write_video(tmp_path / "missing" / "out.mp4", [(0, REDS[0])])
 
 
-def test_a_folder_of_rides_is_each_of_them_and_names_never_collide(tmp_path):
-    camera_bag(tmp_path / "monday/ride", REDS[:1])
-    camera_bag(tmp_path / "tuesday/ride", REDS[:1])
-    camera_bag(tmp_path / "tuesday/old.bag", REDS[:1], storage="ros1")
-    write_avi(tmp_path / "tuesday/phone.avi", REDS[:1])
-    names = [frame.name for frame in open_source([tmp_path / "monday", tmp_path / "tuesday"])]
-    assert names == ["ride_000000", "old_000000", "phone_000000", "ride-2_000000"]
+def test_a_folder_gives_everything_under_it_and_names_never_collide(tmp_path):
+    rides = tmp_path / "rides"
+    camera_bag(rides / "monday/ride", REDS[:1])
+    camera_bag(rides / "tuesday/ride", REDS[:1])
+    for name in ("old", "older"):
+        camera_bag(rides / f"tuesday/{name}.bag", REDS[:1], storage="ros1")
+    write_avi(rides / "phone.avi", REDS[:1])
+    write_picture(rides / "monday/photo.png", REDS[0])
+    (rides / "metadata.yaml").write_text("rider: unknown")
+    assert [frame.name for frame in open_source(rides)] == [
+        *(f"{ride}_000000" for ride in ("phone", "ride", "old", "older", "ride-2")),
+        "rides/monday/photo",
+    ]
+    with pytest.raises(ConfsegError, match="given twice"):
+        open_source([rides, rides / "phone.avi"])
+
+
+def test_masks_further_down_are_not_taken_for_frames(tmp_path):
+    for name in ("a/images", "a/labels", "out/label", "out/uncertainty", "out/reject"):
+        write_picture(tmp_path / name / "x.png", noise(0))
+    write_video(tmp_path / "out/overlay.mp4", [(0, REDS[0])])
+    assert [frame.name for frame in open_source(tmp_path)] == ["a/images/x"]
+
+
+def test_a_name_that_is_not_utf8_gives_text_or_a_refusal(tmp_path):
+    stem = os.fsdecode(b"caf\xe9")
+    write_picture(tmp_path / f"{stem}.png", noise(0))
+    assert [frame.name for frame in open_source(tmp_path)] == [r"caf\xe9"]
+    video = write_avi(tmp_path / "ride.avi", REDS).rename(tmp_path / f"{stem}.avi")
+    with pytest.raises(ConfsegError, match="must be UTF-8"):
+        open_source(video)
 
 
 def test_wrong_paths_are_refused(tmp_path):

@@ -37,6 +37,15 @@ def test_masks_in_a_folder_label_the_frames_that_they_are_named_after(tmp_path, 
     assert not source.partial
 
 
+def test_another_rides_mask_of_the_same_name_is_not_used(tmp_path):
+    for name in ("images/monday/1", "images/monday/2"):
+        write_picture(tmp_path / f"{name}.png", PICTURES[0])
+    for name in ("labels/monday/1", "labels/tuesday/1", "labels/tuesday/2"):
+        write_picture(tmp_path / f"{name}.png", mask(1 if "monday" in name else 2))
+    source = open_source(tmp_path / "images/monday")
+    assert values(labelled_frames(source, CLASSES, folder=tmp_path)) == [1, None]
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"), [("1", 1, r"ride_000000\.png"), ("ride_000004", 9, "holds 9")]
 )

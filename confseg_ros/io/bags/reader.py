@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO
@@ -19,7 +19,10 @@ from confseg_ros.io.decode import decode_image
 from confseg_ros.io.folders import listing, natural_order
 from confseg_ros.io.frames import Findings, Frame, PendingFrame, numbered
 
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+# An MCAP file that was converted from a ROS 1 bag keeps ROS 1's names and bytes.
+_ROS1_NAMES = {kind.replace("/msg/", "/"): kind for kind in _IMAGE_TYPES}
+_READ_TYPES = (*_IMAGE_TYPES, *_ROS1_NAMES)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _SPLIT_ENDING = re.compile(r"(_?[0-9]{4}(-[0-9]{2}){5})?_[0-9]+$")
 # Images are read by these definitions, so a bag's own may be missing or broken.
@@ -41,8 +44,6 @@ class BagTopic:
     ) -> None:
         self.path, self._ride, self._encoding = path, ride, encoding
         self._splits = {file: count_messages(file, findings) for file in _storage_files(path)}
-        if not self._splits:
-            raise ConfsegError(f"{path} has a metadata.yaml, but no .db3 or .mcap file beside it")
         self._counts = sum(self._splits.values(), Counter[tuple[str, str]]())
         if not self._counts and findings.problems:
             raise ConfsegError(f"{path} holds no message that can be read: {findings.problems[-1]}")
@@ -63,10 +64,11 @@ class BagTopic:
     def messages(self, topic: str, findings: Findings) -> Iterator[partial[Any]]:
         """An image topic's messages, each deserialised when it is called."""
         for file, counts in self._splits.items():
-            for kind in IMAGE_TYPES:
+            for kind in _READ_TYPES:
                 if count := counts[topic, kind]:
+                    ros1 = storage_kind(file) == ".bag" or kind in _ROS1_NAMES
                     for data in read_messages(file, topic, count, findings):
-                        yield partial(_deserialise, data, kind, ros1=storage_kind(file) == ".bag")
+                        yield partial(_deserialise, data, _ROS1_NAMES.get(kind, kind), ros1=ros1)
 
     def _frame(self, index: int, pending: partial[Any]) -> Frame:
         try:
@@ -77,7 +79,7 @@ class BagTopic:
         return Frame(self.name(index), self._ride, stamp_of(message), rgb, message.header.frame_id)
 
     def _choose(self, topic: str | None, but: str | None = None) -> str:
-        images = sorted({name for name, kind in self._counts if kind in IMAGE_TYPES} - {but})
+        images = sorted({name for name, kind in self._counts if kind in _READ_TYPES} - {but})
         if not images:
             held = [f"{name} ({kind}, {n})" for (name, kind), n in sorted(self._counts.items())]
             raise ConfsegError(
@@ -109,11 +111,18 @@ class BagTopic:
                 )
 
 
-def is_bag(path: Path) -> bool:
-    """Whether a path is a storage file, or a folder that holds the splits of one recording."""
-    stems = (Path(plain_file_name(file)).stem for file in _storage_files(path))
-    recordings = {_SPLIT_ENDING.sub("", stem) for stem in stems}
-    return len(recordings) == 1 or (path / "metadata.yaml").is_file()
+def is_closed_bag(folder: Path) -> bool:
+    """Whether a folder is one that `ros2 bag record` finished, whatever its splits are called."""
+    return (folder / "metadata.yaml").is_file() and bool(_storage_files(folder))
+
+
+def bags_among(files: Iterable[Path]) -> list[Path]:
+    """The bags that a folder's files make: the folder if they are one recording, else each."""
+    stored = list(filter(storage_kind, files))
+    recordings = {_SPLIT_ENDING.sub("", Path(plain_file_name(file)).stem) for file in stored}
+    if len(recordings) == 1 or (stored and is_closed_bag(stored[0].parent)):
+        return [stored[0].parent]
+    return stored
 
 
 def stamp_of(message: Any) -> int:  # noqa: ANN401
