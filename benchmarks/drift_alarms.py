@@ -45,7 +45,18 @@ def covered(rgb: Bytes) -> Bytes:
     return _noisy(glow * 0.3 + (80, 75, 50))
 
 
+def half_covered(rgb: Bytes) -> Bytes:
+    """Cover the left half only."""
+    return np.hstack([covered(rgb)[:, : rgb.shape[1] // 2], rgb[:, rgb.shape[1] // 2 :]])
+
+
+def blurred(rgb: Bytes) -> Bytes:
+    """Put it out of focus, by 1% of its width."""
+    return cv2.GaussianBlur(rgb, (0, 0), rgb.shape[1] / 100)
+
+
 FAULTS: tuple[Callable[[Bytes], Bytes], ...] = (fog, darkness, covered)
+MILDER = (half_covered, blurred)
 
 
 def measure(segmenter: Segmenter, frames: Iterable[Bytes]) -> Doubles:
@@ -82,8 +93,10 @@ def trials(data: Path) -> Iterator[tuple[str, list[Ride], list[Ride]]]:
 
     camvid = rides("camvid/val/images", "camvid/test/images")
     yield "CamVid, later halves", *halves(camvid)
-    yield "CamVid, other rides", camvid, rides("camvid/train/images")
-    yield "LUMS, later half", *halves(rides("lums/plain/images"))
+    yield "CamVid, train", camvid, rides("camvid/train/images")
+    lums = rides("lums/plain/images")
+    yield "LUMS, later half", *halves(lums)
+    yield "LUMS against CamVid's reference", camvid, lums
     held_back = generated(range(5100, 5120), 20)
     yield "generated, 3 rides", generated(range(5000, 5003), 20), held_back
     yield "generated, 20 rides", generated(range(5000, 5020), 5), held_back
@@ -91,24 +104,29 @@ def trials(data: Path) -> Iterator[tuple[str, list[Ride], list[Ride]]]:
 
 def main(data: Path) -> None:
     """Print a row for each trial."""
-    segmenter, onset = Segmenter(), CLIP // 2
-    print("trial | reference frames | held back | false alarm |", *(f.__name__ for f in FAULTS))
+    segmenter, onset, faults = Segmenter(), CLIP // 2, FAULTS + MILDER
+    print(segmenter.backend.identity)
+    print(
+        "trial | reference frames | held back | in alarm", *(f.__name__ for f in faults), sep=" | "
+    )
     for name, known, held_back in trials(data):
         reference = fit_reference([measure(segmenter, ride) for ride in known])
         clean = [measure(segmenter, ride) for ride in held_back]
         false = [len(alarms(reference, segmenter.classes, ride)) / RATE for ride in clean]
         row = [name, sum(map(len, known)), f"{sum(map(len, clean))} s, {len(clean)} rides"]
         row.append(f"{sum(false):.0f} s, {np.count_nonzero(false)} rides")
-        delays: dict[str, list[float]] = {fault.__name__: [] for fault in FAULTS}
-        for fault, (frames, usual) in product(FAULTS, zip(held_back, clean, strict=True)):
+        delays: dict[str, list[float]] = {fault.__name__: [] for fault in faults}
+        for fault, (frames, usual) in product(faults, zip(held_back, clean, strict=True)):
             for at in range(onset, len(frames) - onset + 1, 3 * CLIP):
                 spoilt = measure(segmenter, map(fault, frames[at : at + onset]))
                 clip = np.concatenate([usual[at - int(WINDOW) : at], spoilt])
                 since = alarms(reference, segmenter.classes, clip) - WINDOW
-                delays[fault.__name__].append(min(since[since >= 0], default=np.inf))
+                if not (since < 0).any():  # An alarm that was on already shows nothing.
+                    delays[fault.__name__].append(min(since[since >= 0], default=np.inf))
         for times in map(np.array, delays.values()):
             fired = times[np.isfinite(times)]
-            row.append(f"{len(fired)}/{len(times)}, at most {max(fired, default=np.nan):.1f} s")
+            slowest = f", at most {fired.max():.1f} s" if len(fired) else ""
+            row.append(f"{len(fired)}/{len(times)}{slowest}")
         print(*row, sep=" | ", flush=True)
 
 

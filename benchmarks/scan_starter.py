@@ -6,6 +6,7 @@ python -m benchmarks.scan_starter DATA [PICTURE]
 import math
 import sys
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -28,9 +29,13 @@ from confseg_ros.scenes.traffic import car, person
 
 SEEDS, DISTANCES = range(7000, 7030), (3, 5, 7, 10)
 STOP_ZONE, SLOW_ZONE = (3.5, 0.45), (7.0, 0.6)
+DASHBOARD = (0.0, 0.94, 1.0, 1.0)
 GENERATED = Scanner(Camera.pinhole((640, 360)), HANDLEBAR, drivable=(PATH,))
-# CamVid's frames come here without a calibration, so this is a guess and its metres are nominal.
-CAMVID = Scanner(Camera.pinhole((480, 360), math.radians(60)), Mount(1.2), drivable=(PATH,))
+# CamVid's frames come without a calibration, so this is a guess and its metres are nominal.
+camvid_scanner = partial(
+    Scanner, Camera.pinhole((480, 360), math.radians(60)), Mount(1.1), masked=DASHBOARD
+)
+CAMVID = camvid_scanner(drivable=(PATH,))
 
 
 def beams_in(scan: Scan, far: float, half_width: float, middle: float = 0.0) -> int:
@@ -79,7 +84,7 @@ def on_generated_streets(segment: Segmenter) -> None:
 def on_camvid(segment: Segmenter, data: Path, picture: Path | None) -> None:
     """Compare the scan of the masks with the scan of the labels, beam by beam."""
     samples = open_dataset(data / "camvid/test", segment.classes, mapping="camvid").samples
-    objects = Scanner(CAMVID.camera, CAMVID.mount, drivable=(PATH, BACKGROUND))
+    objects = camvid_scanner(drivable=(PATH, BACKGROUND))
     pairs, to_objects, pictures = [], [], []
     for sample in samples:
         rgb, truth = sample.read()
@@ -107,5 +112,7 @@ def on_camvid(segment: Segmenter, data: Path, picture: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    on_generated_streets(starter := Segmenter())
+    starter = Segmenter()
+    print(starter.backend.identity)
+    on_generated_streets(starter)
     on_camvid(starter, Path(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else None)

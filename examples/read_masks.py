@@ -23,7 +23,7 @@ class MaskReader(Node):
         self.create_subscription(Image, "/confseg/label", self._on_label, 1)
 
     def _on_label(self, message: Image) -> None:
-        label = self._bridge.imgmsg_to_cv2(message, "mono8")
+        label = self._bridge.imgmsg_to_cv2(message)
         ahead = label[len(label) * 2 // 3 :]
         self.get_logger().info(
             f"ahead: {(ahead == PATH).mean():.0%} path, {(ahead == REJECTED).mean():.0%} rejected",
