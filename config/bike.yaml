@@ -7,7 +7,7 @@
     precision: "auto"      # auto, fp32, fp16, bf16 or int8
     threads: 0             # for the CPU; 0 leaves the choice to the runtime
     encoding: ""           # what raw frames really hold, when the camera mislabels them
-    rectified: false       # true when `image` is already undistorted
+    rectified: false       # true for undistorted frames on a topic that is not named image_rect
 
     timeout: 0.25          # an older picture, stamp or heartbeat stops the vehicle
     bench: false           # true trusts uncertified thresholds and ignores drift: never drive so
@@ -34,7 +34,7 @@
       frame: "base_footprint"
       drivable: ["path"]
       range_max: 12.0
-      stop_range: 2.5      # inside Collision Monitor's stop zone, beyond raytrace_min_range
+      stop_range: 2.5      # inside Collision Monitor's stop zone
       # Left, top, right, bottom, as fractions of the image; four more numbers for each further
       # box. [0.0, 0.85, 1.0, 1.0] hides a handlebar along the bottom.
       masked: [0.0, 0.0, 0.0, 0.0]

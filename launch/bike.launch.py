@@ -1,5 +1,6 @@
 """Start the segmenter, and the watchdog that stops the vehicle whenever it is not there."""
 
+import json
 from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
@@ -28,7 +29,9 @@ def processes(context: LaunchContext) -> list[Node]:
     # Passed as `parameters`, a file that does not exist would be skipped with only a warning.
     arguments = ["--params-file", given["thresholds"], "--params-file", given["params"]]
     for name in ("model", "backend", "use_sim_time"):
-        arguments += ["-p", f"{name}:={given[name]}"] if given[name] else []
+        # rcl reads a value as YAML, in which a file's name may mean something else.
+        value = json.dumps(given[name], ensure_ascii=False) if name == "model" else given[name]
+        arguments += ["-p", f"{name}:={value}"] if given[name] else []
     return [
         Node(
             package="confseg_ros",
@@ -38,7 +41,7 @@ def processes(context: LaunchContext) -> list[Node]:
             remappings=[(name, given[name]) for name in ("image", "camera_info", "imu")],
             respawn=True,
             respawn_delay=delay,
-            output="screen",
+            output="both",
         )
         for executable, delay in (("confseg_watchdog", 0.2), ("confseg_node", 2.0))
     ]

@@ -34,12 +34,14 @@ class Gate:
         """Note that the camera lives."""
         self._trust.arrived = now
 
-    def frame_answered(self, answer: Answer, scan: LaserScan | None) -> None:
-        """Offer a frame's free space if it can be trusted, and tell of any change at once."""
+    def frame_answered(self, answer: Answer, scan: LaserScan | None) -> bool:
+        """Offer a frame's scan if it can be trusted, and return whether it can."""
         with self._lock:
             self._trust.take(answer)
-            if not self._decide(beat=False) and scan is not None:
+            trusted = not self._decide(beat=False)
+            if trusted and scan is not None:
                 self._outputs.scan.publish(scan)
+            return trusted
 
     def beat(self) -> dict[str, str]:
         """Send the heartbeat, and a stop scan with it while there are faults; return those."""

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import fields
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Imu
@@ -13,7 +14,7 @@ from confseg_ros.camera import UPRIGHT, Camera, Mount, Tilt
 from confseg_ros.errors import ConfsegError
 from confseg_ros.navigation.camera_info import camera_from_info
 from confseg_ros.navigation.imu import tilt_from_imu
-from confseg_ros.navigation.scan import Scanner
+from confseg_ros.navigation.scan import Scanner, masked_boxes
 from confseg_ros.ros.follower import Follower
 from confseg_ros.ros.messages import seconds
 from confseg_ros.ros.settings import Settings
@@ -36,9 +37,10 @@ class Ground:
             )
         self._settings = settings
         self._drivable = tuple(classes.index(name) for name in settings.scan__drivable)
-        # On any camera, so that a mistake in the settings is refused now and not on the road.
-        self._camera = Camera.pinhole((64, 48))
-        self._scanner = self._build(self._camera)
+        self._masked = settings.scan__masked if any(settings.scan__masked) else ()
+        masked_boxes(self._masked)  # A mistake is refused now, and not on the road.
+        self._scanner: Scanner | None = None
+        self._rectified = settings.rectified or "image_rect" in node.resolve_topic_name("image")
 
         self._info: CameraInfo | None = None
         self._readings: deque[tuple[float, Imu]] = deque(maxlen=_IMU_READINGS)
@@ -52,9 +54,9 @@ class Ground:
         """Give the scanner for frames of this size, or raise why there is none."""
         if self._info is None:
             raise ConfsegError(f"no calibration has arrived on {self._info_topic}")
-        camera = camera_from_info(self._info, size, rectified=self._settings.rectified)
-        if camera != self._camera:
-            self._scanner, self._camera = self._build(camera), camera
+        camera = camera_from_info(self._info, size, rectified=self._rectified)
+        if self._scanner is None or camera != self._scanner.camera:
+            self._scanner = self._build(camera)
         return self._scanner
 
     def tilt(self, stamp: float, arrived: float) -> Tilt:
@@ -86,13 +88,14 @@ class Ground:
 
     def _build(self, camera: Camera) -> Scanner:
         settings = self._settings
-        mount = Mount(**{name: getattr(settings, f"mount__{name}") for name in vars(Mount(1))})
+        mount = Mount(**{f.name: getattr(settings, f"mount__{f.name}") for f in fields(Mount)})
         return Scanner(
             camera,
             mount,
             drivable=self._drivable,
             range_max=settings.scan__range_max,
-            masked=settings.scan__masked if any(settings.scan__masked) else (),
+            stop_range=settings.scan__stop_range,
+            masked=self._masked,
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from confseg_ros.arrays import REJECTED
+from confseg_ros.navigation.drift import DriftMonitor
 from confseg_ros.runtime.masks import Planes
 from confseg_ros.runtime.thresholds import Thresholds
 
@@ -72,6 +73,17 @@ def calibration_summary(thresholds: Thresholds) -> str:
     return (
         f"method {made.method}, on {made.footage} footage: {made.frames} frames of {made.rides} "
         f"rides at {made.image_size}, labels {made.labels}"
+    )
+
+
+def drift_summary(monitor: DriftMonitor | None) -> str:
+    """Say what has drifted, how near an alarm is, and what its limits rest on."""
+    if not monitor:
+        return "not watched: the thresholds bring no reference"
+    reference = monitor.reference
+    return (
+        f"{monitor.reason or 'none'} (score {monitor.score:.2f}, alarm above 1; limits from "
+        f"{reference.rides} rides{', too few to bound false alarms' if reference.advisory else ''})"
     )
 
 

@@ -1,5 +1,6 @@
 """The lifecycle node: its states and its parameters. `Session` does the work."""
 
+import ctypes
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -94,6 +95,7 @@ class ConfsegNode(LifecycleNode):
         self.get_logger().info(
             f"Back end: {segmenter.backend.identity} ({segmenter.backend_reason})."
         )
+        ctypes.CDLL(None).malloc_trim(0)  # glibc would keep what compiling the model needed.
         self._outputs.announce(segmenter.classes)
         self._loaded = settings, segmenter
 

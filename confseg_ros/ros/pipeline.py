@@ -7,7 +7,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, LaserScan
 from std_msgs.msg import Header
 
-from confseg_ros.arrays import Bytes
+from confseg_ros.arrays import Bytes, Size
 from confseg_ros.camera import Tilt
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.decode import decode_image
@@ -48,7 +48,6 @@ class Pipeline:
     Attributes:
         ground: None until the mount is set.
         drift: None when the thresholds bring no reference.
-        doubts: Why the thresholds are not certified for the newest frame.
     """
 
     def __init__(
@@ -62,7 +61,7 @@ class Pipeline:
         self.drift: DriftMonitor | None = None
         if certificate and certificate.drift:
             self.drift = DriftMonitor(Reference.from_parameters(dict(certificate.drift)), classes)
-        self.doubts = doubts(segmenter.thresholds, runtime=segmenter.backend.identity, size=None)
+        self._size: Size | None = None
         self._previous: object = None
         self._complaints: set[str] = set()
 
@@ -85,22 +84,31 @@ class Pipeline:
             failure = Answer(frame.arrived, faults={"inference": str(error)})
             self.gate.frame_answered(failure, None)
 
+    def doubts(self) -> str:
+        """Say why the thresholds in force are not certified here; empty if they are."""
+        segmenter = self._segmenter
+        found = doubts(segmenter.thresholds, runtime=segmenter.backend.identity, size=self._size)
+        return "; ".join(found)
+
     def _answer(self, frame: Frame, rgb: Bytes) -> None:
-        segmenter, header = self._segmenter, frame.message.header
-        thresholds = segmenter.thresholds
-        masks = segmenter(rgb)
-        self.doubts = doubts(thresholds, runtime=segmenter.backend.identity, size=masks.size)
+        header, self._size = frame.message.header, (rgb.shape[1], rgb.shape[0])
+        doubted = self.doubts()
+        masks = self._segmenter(rgb)
+        doubted = doubted or self.doubts()  # Thresholds may have been set in between.
         repeated, self._previous = frame.message.data == self._previous, frame.message.data
         faults = self._judge(rgb, masks, frame.arrived, repeated=repeated)
+        if doubted and not self._settings.bench:
+            faults["certificate"] = doubted
 
         # The scan goes first, as the vehicle waits for nothing else.
         view = self._view(frame, masks, faults)
         scan = view.scan if view else None
         lateness = seconds(header_now(self._node)) - seconds(header)
-        self.gate.frame_answered(Answer(frame.arrived, lateness, repeated, faults), scan)
+        trusted = self.gate.frame_answered(Answer(frame.arrived, lateness, repeated, faults), scan)
 
         self._outputs.publish_images(masks, rgb, header)
-        if view and self._outputs.points.get_subscription_count():
+        # A costmap clears the cells that the path's points fall in, so they too are free space.
+        if trusted and view and self._outputs.points.get_subscription_count():
             points = ground_points(view.scanner, masks.label, view.tilt)
             self._outputs.points.publish(cloud_message(points, header))
         self.health.frame_answered(frame.arrived, time.monotonic(), masks.native)
@@ -111,11 +119,8 @@ class Pipeline:
             faults["blind"] = blind
         elif self.drift and not repeated:  # Else the window would remember a camera fault.
             self.drift.update(statistics(rgb, masks.native, len(self._segmenter.classes)), now)
-        if not self._settings.bench:
-            if self.doubts:
-                faults["certificate"] = "; ".join(self.doubts)
-            if self.drift and self.drift.reason:
-                faults["drift"] = f"drift: {self.drift.reason}"
+        if self.drift and self.drift.reason and not self._settings.bench:
+            faults["drift"] = f"drift: {self.drift.reason}"
         return faults
 
     def _view(self, frame: Frame, masks: Masks, faults: dict[str, str]) -> _View | None:

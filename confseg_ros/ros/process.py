@@ -21,6 +21,8 @@ BEAT = 0.025
 """Seconds between two looks at the clock, in the node and in the watchdog."""
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
+# rcl will not start where it cannot write a log file, as under a read-only home folder.
+_NO_LOG_FILE = ("--ros-args", "--disable-external-lib-logs", "--")
 
 
 def run(name: str, program: Callable[[list[Path]], None]) -> int:
@@ -29,7 +31,8 @@ def run(name: str, program: Callable[[list[Path]], None]) -> int:
     The files are kept from rcl, which drops one that names another node and lets a key be set
     twice, both without a word. `given_parameters` reads them as the commands do.
     """
-    arguments, files = _split(sys.argv)
+    given, files = _split(sys.argv[1:])
+    arguments = [sys.argv[0], *_NO_LOG_FILE, *given]
     for ending in _ENDINGS:
         signal.signal(ending, signal.default_int_handler)
     try:

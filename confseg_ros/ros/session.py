@@ -7,7 +7,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
 from confseg_ros.ros.follower import Follower
-from confseg_ros.ros.health import calibration_summary
+from confseg_ros.ros.health import calibration_summary, drift_summary
 from confseg_ros.ros.messages import diagnostics_message
 from confseg_ros.ros.outputs import Outputs
 from confseg_ros.ros.pipeline import Frame, Pipeline
@@ -99,9 +99,6 @@ class Session:
 
     def _diagnose(self) -> None:
         pipeline, segmenter = self._pipeline, self._segmenter
-        drift = "not watched: the thresholds bring no reference"
-        if monitor := pipeline.drift:
-            drift = f"{monitor.reason or 'none'} (score {monitor.score:.2f}, alarm above 1)"
         values = {
             "trusted": str(not self._faults).lower(),
             "faults": " ".join(self._faults),
@@ -109,9 +106,9 @@ class Session:
             "last stop": pipeline.gate.last_stop,
             "back end": segmenter.backend.identity,
             "model": segmenter.model_path,
-            "certified": f"no: {'; '.join(pipeline.doubts)}" if pipeline.doubts else "yes",
+            "certified": f"no: {doubts}" if (doubts := pipeline.doubts()) else "yes",
             "calibration": calibration_summary(segmenter.thresholds),
-            "drift": drift,
+            "drift": drift_summary(pipeline.drift),
             "scan": "on" if pipeline.ground else _NO_MOUNT,
             **pipeline.health.values(time.monotonic(), segmenter.classes),
         }

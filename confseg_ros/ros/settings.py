@@ -30,7 +30,9 @@ class Settings:
     precision: str = _setting("auto", "The network's precision: auto, fp32, fp16, bf16 or int8.")
     threads: int = _setting(0, "CPU threads for inference. 0: the runtime's choice.", (0, 1024))
     encoding: str = _setting("", "What raw frames really hold, when the camera mislabels them.")
-    rectified: bool = _setting(False, "The frames are already undistorted, as `image_rect` is.")
+    rectified: bool = _setting(
+        False, "Frames are undistorted. A topic with `image_rect` in its name is taken so."
+    )
     timeout: float = _setting(
         0.25, "Seconds after which a picture, its stamp or the heartbeat is too old.", (0.02, 60)
     )
@@ -55,7 +57,7 @@ class Settings:
     scan__drivable: tuple[str, ...] = _setting(("path",), "The classes that are free space.")
     scan__range_max: float = _setting(RANGE_MAX, "How far the scan looks, in m.", (1, 100))
     scan__stop_range: float = _setting(
-        STOP_RANGE, "Where a stop scan puts its marks, in m.", (0.05, 50)
+        STOP_RANGE, "Where a stop scan puts its marks, in m.", (0.2, 50)
     )
     scan__masked: tuple[float, ...] = _setting(
         (0.0, 0.0, 0.0, 0.0),

@@ -35,7 +35,7 @@ class Trial:
         self.process, self._log = process, log
         self.node = rclpy.create_node("confseg_trial")
         self._camera = self.node.create_publisher(frame_type, "image", DEPTH)
-        self._tally = Tally()
+        self._tally, self._last_sent = Tally(), 0.0
         self._recent: deque[tuple[float, dict[str, Bytes]]] = deque(maxlen=8)
         self._answer: tuple[float, dict[str, Bytes]] = (0.0, {})
         for name in MASKS:
@@ -47,20 +47,21 @@ class Trial:
         asked = time.time()
         while time.time() - asked < _PATIENCE:
             self._send(frame)  # Again and again, as the masks' topics may not be matched yet.
-            if self._wait(lambda: self._answer[0] >= asked, 0.5):
+            if self._wait(lambda: self._answer[0] >= asked, 0.1):
                 return self._answer[1]
         raise ConfsegError(f"The node answers no frame. It said:\n{self._log.read_text()}")
 
     def play(self, frames: Iterable[Image | CompressedImage], rate: float) -> Tally:
         """Publish frames as a camera does, at a steady rate and without waiting for answers."""
+        self._drain()
         tally = self._tally = Tally()
-        due, last = time.monotonic(), 0.0
+        due = time.monotonic()
         for frame in frames:
             time.sleep(max(0.0, due - time.monotonic()))
             due = max(due + 1 / rate, time.monotonic() + 0.5 / rate)  # No burst after a stall.
-            last = self._send(frame)
+            self._send(frame)
             tally.sent += 1
-        self._wait(lambda: self._answer[0] >= last, 5.0)
+        self._drain()
         self._tally = Tally()
         return tally
 
@@ -68,10 +69,13 @@ class Trial:
         """Give the back end that the node took, and why, as it logged them."""
         return self._log.read_text().partition("Back end: ")[2].partition(".\n")[0]
 
-    def _send(self, frame: Image | CompressedImage) -> float:
+    def _send(self, frame: Image | CompressedImage) -> None:
         frame.header.stamp = self.node.get_clock().now().to_msg()
         self._camera.publish(frame)
-        return seconds(frame.header)
+        self._last_sent = seconds(frame.header)
+
+    def _drain(self) -> None:
+        self._wait(lambda: self._answer[0] >= self._last_sent, 5.0)
 
     def _receive(self, name: str, message: Image) -> None:
         stamp = seconds(message.header)
