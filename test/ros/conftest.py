@@ -5,7 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from confseg_ros.io.pictures import write_picture
 from confseg_ros.ros.loopback import private_network
+from confseg_ros.scenes.ride import random_view
 
 _NAMESPACES = (f"/test{index}" for index in itertools.count())
 
@@ -29,3 +31,17 @@ def rig(dds, tmp_path, tiny_model, tiny_thresholds):
 
     with ExitStack() as stack:
         yield Rig(dds, next(_NAMESPACES), tmp_path, stack, model=tiny_model, file=tiny_thresholds)
+
+
+@pytest.fixture(params=["generated", "camvid"])
+def photos(request, tmp_path):
+    """JPEG files of streets: a few generated ones, or CamVid's test split."""
+    if request.param == "camvid":
+        folder = request.getfixturevalue("shared_data") / "camvid/test/images"
+        paths = sorted(folder.rglob("*.jpg"))
+        assert paths
+        return paths
+    paths = [tmp_path / f"{seed}.jpg" for seed in range(4)]
+    for seed, path in enumerate(paths):
+        write_picture(path, random_view(seed, (480, 270))[0])
+    return paths

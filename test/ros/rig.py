@@ -14,6 +14,9 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CameraInfo, Image, Imu
 from std_msgs.msg import Header
 
@@ -69,12 +72,7 @@ class Rig:
     def listen(self, message_type, topic, qos=50):
         """Give a list that gathers the topic's messages; the node's are `confseg/NAME`."""
         heard = []
-        self.node.create_subscription(
-            message_type,
-            topic,
-            heard.append,
-            qos,
-        )
+        self.node.create_subscription(message_type, topic, heard.append, qos)
         return heard
 
     def diagnostics(self, name="confseg"):
@@ -164,6 +162,17 @@ def pixels(message):
     """Read any image that the node publishes."""
     kind, depth = {"mono8": ("u1", ()), "32FC1": ("f4", ()), "rgb8": ("u1", (3,))}[message.encoding]
     return np.frombuffer(message.data, kind).reshape(message.height, message.width, *depth)
+
+
+def write_bag(path, frames):
+    """Stamp the frames a tenth of a second apart, and store them as rclpy serialises them."""
+    store, kind = get_typestore(Stores.ROS2_HUMBLE), f"sensor_msgs/msg/{type(frames[0]).__name__}"
+    with Writer(path, version=8) as bag:
+        connection = bag.add_connection("/camera", kind, typestore=store)
+        for index, frame in enumerate(frames, 1000):
+            frame.header.stamp.sec, frame.header.stamp.nanosec = divmod(index * 10**8, 10**9)
+            bag.write(connection, index * 10**8, serialize_message(frame))
+    return path
 
 
 def camera_info(camera, header):

@@ -9,6 +9,7 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import PointCloud2
 
 from confseg_ros.navigation.drift import fit_reference, statistics
 from confseg_ros.ros.messages import seconds
@@ -88,12 +89,13 @@ def test_no_free_space_is_offered_before_calibration_and_imu_arrive(rig, certify
 
 
 def test_other_peoples_certificate_is_not_trusted(rig, certify):
-    vehicle = Vehicle(rig)
+    vehicle, clouds = Vehicle(rig), rig.listen(PointCloud2, "confseg/points")
     rig.start_node(SETTINGS, thresholds=certify(footage="other people's"))
     vehicle.stops("certificate", "other people's footage")
     rig.until(lambda: len(vehicle.labels) > 10)
     assert not any(beat.data for beat in vehicle.trusted)
     assert all(map(is_stop, vehicle.scans))
+    assert not clouds
     assert vehicle.status["certified"].startswith("no: ")
     assert "500 frames of 20 rides" in vehicle.status["calibration"]
 
@@ -106,6 +108,7 @@ def test_bench_lifts_the_certificate_and_drift_and_nothing_else(rig, certify, dr
     rig.start_node(SETTINGS | {"bench": True, "leans": False}, thresholds=thresholds)
     rig.until(lambda: "than in the calibration footage" in vehicle.status.get("drift", ""))
     vehicle.drives()
+    assert vehicle.status["drift"].endswith("limits from 20 rides)")
     assert "`bench` is on" in vehicle.status["message"]
     assert "paper's rule" in vehicle.status["certified"]
     vehicle.picture = np.zeros_like(street())

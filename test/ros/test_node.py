@@ -9,15 +9,16 @@ import pytest
 pytest.importorskip("rclpy")
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CompressedImage, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 
+from confseg_ros.camera import Camera
 from confseg_ros.io.drawing import overlay
 from confseg_ros.ros.messages import image_message
 from confseg_ros.ros.outputs import IMAGES
 from confseg_ros.runtime.segmenter import Segmenter
-from test.ros.rig import pixels
-from test.ros.scenery import MOUNT, PATIENT, Vehicle, is_stop, street
+from test.ros.rig import camera_info, pixels
+from test.ros.scenery import MOUNT, PATIENT, SIZE, Vehicle, is_stop, street
 
 BENCH = MOUNT | PATIENT | {"bench": True}
 
@@ -241,3 +242,15 @@ def test_two_cameras_stay_apart_and_each_ends_cleanly_with_a_stop(rig):
         assert node.returncode == 0
         assert "Traceback" not in node.log()
         rig.until(lambda vehicle=vehicle: is_stop(vehicle.scans[-1]))
+
+
+def test_a_topic_named_image_rect_is_not_undistorted_twice(rig):
+    vehicle, info = Vehicle(rig), rig.publisher(CameraInfo, "lens/camera_info")
+    calibration = camera_info(Camera.pinhole(SIZE), Header())
+    calibration.distortion_model = "not for these frames"
+    calibration.p = np.pad(calibration.k.reshape(3, 3), ((0, 0), (0, 1))).ravel()
+    frames = rig.publisher(Image, "lens/image_rect_color")
+    rig.node.create_subscription(Image, "image", frames.publish, 1)
+    rig.every(0.1, lambda: info.publish(calibration))
+    rig.start_node(BENCH, arguments=["-r", "image:=lens/image_rect_color"])
+    vehicle.drives()

@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
+from sensor_msgs.msg import LaserScan
 
 from confseg_ros.files import CONFIG
 from confseg_ros.ros.messages import image_message
@@ -16,7 +17,7 @@ from confseg_ros.ros.trial import NODE
 from confseg_ros.runtime.parameter_file import read_parameters
 from test.networks import colour_model
 from test.ros.rig import pixels
-from test.ros.scenery import certified, street
+from test.ros.scenery import certified, is_stop, street
 
 TYPED = (
     "\ufeff# mine\r\n{node}:\r\n  ros__parameters:\r\n"
@@ -42,6 +43,19 @@ def test_a_typed_file_works_beside_the_shipped_settings(rig):
     rig.start_node(thresholds=typed, arguments=arguments)
     label = pixels(rig.lock_step().ask(image_message(street()))["label"])
     assert (label[-1, 0], label[0, 0], label[10, 0]) == (0, 255, 2)
+
+
+def test_a_home_folder_that_cannot_be_written_stops_nothing(rig, monkeypatch):
+    home = rig.folder / "home"
+    home.touch()  # Not even root can make a folder in a file.
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("ROS_HOME", "ROS_LOG_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    scans = rig.listen(LaserScan, "confseg/scan")
+    rig.start_watchdog()
+    assert is_stop(rig.until(lambda: scans)[0])
+    rig.start_node()
+    assert pixels(rig.lock_step().ask(image_message(street()))["label"])[-1, 0] == 0
 
 
 def test_our_reader_gives_what_rcl_gives(dds, tmp_path, tiny_model, tiny_thresholds):
