@@ -3,16 +3,16 @@
 python -m benchmarks.repeats
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from confseg_ros.calibration.calibrate import design_units, split_units
 from confseg_ros.calibration.counts import ACCEPTED, EVERYTHING, MISSED, WRONG
 from confseg_ros.calibration.decision import decide_certified
 from confseg_ros.calibration.ladder import RUNGS
 from confseg_ros.calibration.paper import FINE_RUNGS, loosest_level
-from confseg_ros.calibration.settings import Settings
+from confseg_ros.calibration.settings import RIDE, Settings
+from confseg_ros.calibration.split import split_units
 from confseg_ros.calibration.tally import Tally
 
 
@@ -63,6 +63,25 @@ def population(
     return Tally(counts, np.zeros(total, np.int64)), np.repeat(np.arange(rides), frames)
 
 
+def certified_levels(
+    known: Population,
+    picks: np.ndarray,
+    settings: Settings,
+    class_id: int,
+    random: np.random.Generator,
+) -> tuple[int, ...]:
+    """Decide as `confseg calibrate` would on these frames, which are in time order."""
+    (everything, ride_of), by_ride = known, settings.unit == RIDE
+    drawn = Tally(everything.counts[picks], everything.obstacle_pixels[picks])
+    units = np.arange(len(picks))
+    if by_ride:
+        _, starts, units = np.unique(ride_of[picks], return_index=True, return_inverse=True)
+        drawn = Tally(*(np.add.reduceat(each, starts) for each in vars(drawn).values()))
+    order = random.permutation(len(drawn.counts))
+    split = split_units(order, units, ride_of[picks].tolist(), by_ride=by_ride)
+    return decide_certified([drawn], split, settings, class_id).levels
+
+
 def repeat(
     known: Population,
     settings: Settings,
@@ -78,7 +97,8 @@ def repeat(
     """
     everything, ride_of = known
     stride = FINE_RUNGS // RUNGS
-    coarse = everything.counts[:, :, [*range(0, FINE_RUNGS + 1, stride), EVERYTHING]]
+    rungs = [*range(0, FINE_RUNGS + 1, stride), EVERYTHING]
+    coarse = replace(everything, counts=everything.counts[:, :, rungs]), ride_of
     truth = everything.counts[:, class_id].sum(axis=0)
     risk = truth[:, WRONG] / np.maximum(truth[:, ACCEPTED], 1)
     miss = truth[:, MISSED] / max(everything.obstacle_pixels.sum(), 1)
@@ -88,11 +108,7 @@ def repeat(
     for _ in range(repeats):
         offered = random.permutation(np.unique(ride_of))[: rides or None]
         picks = np.sort(random.choice(np.flatnonzero(np.isin(ride_of, offered)), frames))
-        drawn = Tally(coarse[picks], everything.obstacle_pixels[picks])
-        design = design_units(frames, random)
-        tested = np.setdiff1d(np.arange(frames), design)
-        split = split_units(design, tested, ride_of[picks[tested]].tolist(), random)
-        (level,) = decide_certified([drawn], split, settings, class_id).levels
+        (level,) = certified_levels(coarse, picks, settings, class_id, random)
         levels["certified"].append(stride * level)
         totals = everything.counts[picks, class_id, :EVERYTHING].sum(axis=0)
         levels["paper"].append(loosest_level(totals, alpha))
@@ -120,13 +136,17 @@ def main() -> None:
     settings = Settings(("large", "rare"), (0.02, 0.05))
     known = population()
     for class_id, name in enumerate(settings.classes):
-        for frames in (300, 1000, 3000):
+        for frames in (200, 300, 1000, 3000):
             print(row(f"{name}, {frames} frames", repeat(known, settings, class_id, frames=frames)))
     harsh = population(blunders=(1, 1))
     print(row("large, blunders wholly wrong", repeat(harsh, settings, 0, frames=1000)))
     wide = population(rides=400, frames=100)
     for rides in (3, 5, 10, 50):
         print(row(f"large, {rides} rides", repeat(wide, settings, 0, frames=1000, rides=rides)))
+    by_ride = replace(settings, unit=RIDE)
+    for rides in (60, 100, 200):
+        comparison = repeat(wide, by_ride, 1, frames=1000, rides=rides)
+        print(row(f"rare, by ride, {rides} rides", comparison))
 
 
 if __name__ == "__main__":

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from confseg_ros.arrays import Doubles
-from confseg_ros.calibration.certified import Split
 from confseg_ros.calibration.decision import Decision, decide_by_paper, decide_certified
 from confseg_ros.calibration.ladder import RUNGS, Ladder, Sketch, build_ladder, sketch
 from confseg_ros.calibration.paper import FINE_RUNGS
-from confseg_ros.calibration.rides import FEWEST_RIDES, ride_groups, ride_numbers
+from confseg_ros.calibration.rides import FEWEST_RIDES, ride_numbers
 from confseg_ros.calibration.settings import RIDE, Settings
+from confseg_ros.calibration.split import DESIGN_FRAMES, design_units, split_units
 from confseg_ros.calibration.tally import Footage, tally
 from confseg_ros.calibration.temperature import fit_temperature
+from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import Dataset, Sample
 from confseg_ros.io.pictures import read_picture
 from confseg_ros.navigation.drift import fit_reference
@@ -36,8 +37,6 @@ from confseg_ros.runtime.thresholds import Thresholds
 
 # Not an option: trying seeds until a class passes would spend delta again each time.
 _SEED = 0
-_DESIGN_FRAMES = 50
-_DESIGN_RIDES = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,7 @@ class Calibration:
         certificate: What was established.
         decisions: One for each class.
         footage: What was noted of the frames.
+        familiar: How many rides hold both counted frames and some that the model was trained on.
         tested: How many units the figures come from.
         witness: The witness file's contents; empty if no device could ever be certified.
     """
@@ -57,6 +57,7 @@ class Calibration:
     certificate: Certificate
     decisions: Sequence[Decision]
     footage: Footage
+    familiar: int
     tested: int
     witness: bytes
 
@@ -64,32 +65,38 @@ class Calibration:
 def calibrate(pools: Sequence[Pool], dataset: Dataset, settings: Settings) -> Calibration:
     """Choose thresholds that hold on each pool's back end; the first is the one reported on."""
     samples, segmenter = dataset.samples, pools[0].segmenter
-    rides = np.array([sample.ride for sample in samples], object)
+    names = [sample.ride for sample in samples]
+    rides, by_ride = ride_numbers(names), settings.unit == RIDE
+    units = rides if by_ride else np.arange(len(samples))
     random = np.random.default_rng(_SEED)
-    by_ride = settings.unit == RIDE
-    units = ride_numbers(rides.tolist()) if by_ride else np.arange(len(samples))
-    design = design_units(int(units.max()) + 1, random, by_ride=by_ride)
+    order = random.permutation(int(units.max()) + 1)
+    design = design_units(order, by_ride=by_ride)
     design_frames = random.permutation(np.flatnonzero(np.isin(units, design)))
-    design_samples = [samples[index] for index in design_frames[: max(len(design), _DESIGN_FRAMES)]]
-    ladder, temperature = _design(pools, design_samples, settings)
+    design_samples = [samples[index] for index in design_frames[: max(len(design), DESIGN_FRAMES)]]
+    ladder, temperature = prepare(pools, design_samples, settings)
 
     if settings.method == PAPER:
         total, footage = tally(pools[0], samples, np.zeros_like(units), ladder, ())
-        decisions, tested = decide_by_paper(total, ladder, settings), footage.kept
+        decisions = decide_by_paper(total, ladder, settings)
+        usable = tested = footage.kept
     else:
         counted = [tally(pool, samples, units, ladder, settings.obstacle_ids) for pool in pools]
         tallies, footage = [each for each, _ in counted], counted[0][1]
-        tested = footage.kept[~np.isin(units[footage.kept], design)]
-        split = split_units(design, units[tested], rides[tested].tolist(), random)
+        usable = _usable(footage, units)
+        split = split_units(order, units[usable], [names[i] for i in usable], by_ride=by_ride)
+        tested = usable[np.isin(units[usable], split.tested)]
         decisions = [
             decide_certified(tallies, split, settings, c) for c in range(ladder.class_count)
         ]
+    # The model has learnt from a familiar ride, which therefore says nothing of new ones.
+    familiar, tested_rides = set(rides[footage.trained_on]), set(rides[tested])
+    other_rides = len(tested_rides) >= FEWEST_RIDES and not familiar & tested_rides
 
     levels = np.array([decision.levels for decision in decisions]).T.ravel().tolist()
     segmenter.thresholds = ladder.thresholds(levels, settings.classes, temperature)
     witness = b""
     if settings.method == CERTIFIED and settings.footage == OWN_FOOTAGE and any(levels):
-        frames = (read_picture(sample.image) for sample in design_samples[: agreement.FRAMES])
+        frames = (sample.read() for sample in design_samples[: agreement.FRAMES])
         witness = agreement.make_witness(segmenter, frames)
     sizes = [f"{width}x{height}" for width, height in footage.sizes]
     certificate = Certificate(
@@ -102,47 +109,24 @@ def calibrate(pools: Sequence[Pool], dataset: Dataset, settings: Settings) -> Ca
         obstacles=settings.obstacles,
         runtimes=tuple(pool.segmenter.backend.identity for pool in pools),
         image_size=sizes[0] if len(sizes) == 1 else "mixed",
-        frames=len(footage.kept),
-        rides=len(set(rides[footage.kept])),
-        other_rides=settings.method == CERTIFIED and len(set(rides[tested])) >= FEWEST_RIDES,
+        frames=len(usable),
+        rides=len(set(rides[usable])),
+        other_rides=settings.method == CERTIFIED and other_rides,
         footage=settings.footage,
         labels=dataset.labels,
         ignored=round(footage.ignored, 4),
         witness=agreement.witness_digest(witness) if witness else "",
         outcomes=_outcomes(decisions, settings),
-        drift=_drift_reference(footage.statistics, rides[footage.kept].tolist()),
+        drift=_drift_reference(footage.statistics, rides[footage.kept]),
     )
     thresholds = segmenter.thresholds.certified_by(certificate)
-    tested_units = len(np.unique(units[tested]))
-    return Calibration(thresholds, certificate, decisions, footage, tested_units, witness)
+    shared = len(familiar & set(rides[footage.kept]))
+    return Calibration(
+        thresholds, certificate, decisions, footage, shared, len(set(units[tested])), witness
+    )
 
 
-def design_units(
-    count: int, random: np.random.Generator, *, by_ride: bool = False
-) -> NDArray[np.int64]:
-    """Draw the units that tune the test and so take no part in it.
-
-    That is a fifth of a small set, and 1% of a very large one, where rare classes then show too.
-    """
-    usual = _DESIGN_RIDES if by_ride else _DESIGN_FRAMES
-    size = max(min(usual, count // 5), min(count // 100, 10 * usual), 1)
-    return random.permutation(count)[:size].astype(np.int64)
-
-
-def split_units(
-    design: NDArray[np.int64],
-    units: NDArray[np.int64],
-    rides: Sequence[str],
-    random: np.random.Generator,
-) -> Split:
-    """Shuffle the tested units, given each tested frame's unit and ride in time order."""
-    tested, first_frame = np.unique(units, return_index=True)
-    groups = ride_groups([rides[frame] for frame in first_frame])
-    order = random.permutation(len(tested))
-    return Split(design, tested[order], groups[order])
-
-
-def _design(
+def prepare(
     pools: Sequence[Pool], samples: Sequence[Sample], settings: Settings
 ) -> tuple[Ladder, float]:
     """Fit the temperature and the ladder, and leave every segmenter ready to count."""
@@ -155,6 +139,17 @@ def _design(
     height = FINE_RUNGS if settings.method == PAPER else RUNGS
     ladder = build_ladder(list(sketches), len(settings.classes), settings.refinement, height)
     return ladder, temperature
+
+
+def _usable(footage: Footage, units: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the counted frames of the units that the model has seen no part of."""
+    usable = footage.kept[~np.isin(units[footage.kept], units[footage.trained_on])]
+    if not len(usable):
+        raise ConfsegError(
+            "The model was trained on part of every one of these rides, so they say nothing of "
+            "new ones. Calibrate on rides that were held back from training, or use --unit frame."
+        )
+    return np.asarray(usable)
 
 
 def _sketch(refinement: Refinement, segmenter: Segmenter, sample: Sample) -> Sketch:
@@ -174,9 +169,10 @@ def _outcomes(decisions: Sequence[Decision], settings: Settings) -> tuple[Outcom
     )
 
 
-def _drift_reference(statistics: Doubles, rides: Sequence[str]) -> tuple[tuple[str, Value], ...]:
-    numbers = ride_numbers(rides)
-    by_ride = statistics[np.argsort(numbers, kind="stable")]
-    reference = fit_reference(np.split(by_ride, np.bincount(numbers).cumsum()[:-1]))
+def _drift_reference(
+    statistics: Doubles, rides: NDArray[np.int64]
+) -> tuple[tuple[str, Value], ...]:
+    by_ride = statistics[np.argsort(rides, kind="stable")]
+    reference = fit_reference(np.split(by_ride, np.bincount(rides).cumsum()[:-1]))
     parameters = reference.to_parameters() if reference else {}
     return tuple((k, tuple(v) if isinstance(v, list) else v) for k, v in sorted(parameters.items()))

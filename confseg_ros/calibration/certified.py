@@ -10,27 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from confseg_ros.arrays import Doubles
 from confseg_ros.calibration.betting import LARGEST_STAKE, losses, p_value
 from confseg_ros.calibration.counts import Counts
 from confseg_ros.calibration.rides import ratio_interval
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Which units are for design and which are tested.
-
-    Attributes:
-        design: Their indices.
-        tested: Theirs, in the random order in which they are bet on.
-        groups: The ride or block of each of `tested`, numbered from 0.
-    """
-
-    design: NDArray[np.int64]
-    tested: NDArray[np.int64]
-    groups: NDArray[np.int64]
+from confseg_ros.calibration.split import Split
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from confseg_ros.calibration.betting import fewest_units
-from confseg_ros.calibration.certified import Requirement, Split, certify, passed_levels
+from confseg_ros.calibration.certified import Requirement, certify, passed_levels
 from confseg_ros.calibration.counts import ACCEPTED, EVERYTHING, MISSED, WRONG, Counts
 from confseg_ros.calibration.ladder import Ladder
 from confseg_ros.calibration.paper import choose_levels
 from confseg_ros.calibration.settings import NO_BOUND, Settings
+from confseg_ros.calibration.split import Split
 from confseg_ros.calibration.tally import Tally
 
 _LOOSER_BOUNDS = (0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5)
@@ -25,7 +26,7 @@ class Decision:
         levels: One for each confidence bin; all 0 if the class abstains.
         coverage: The accepted share of the pixels predicted as the class.
         risk: The wrong share of the accepted pixels.
-        risk_limit: The ride check's upper limit for the risk, if it was made.
+        risk_limit: The ride check's upper limit for the risk, if it was made and saw an error.
         miss: The share of true obstacle pixels accepted as the class, if that was bounded.
         remark: Why the class abstains or borrows its threshold, and what would help.
     """
@@ -54,7 +55,9 @@ def decide_certified(
         risks.append(Requirement(wrong, accepted, settings.alphas[class_id], split))
         if bounds_misses:
             exposure = np.broadcast_to(each.obstacle_pixels[:, None], accepted.shape)
-            misses.append(Requirement(counts[..., MISSED], exposure, settings.max_miss, split))
+            # The drivable classes' misses add up, so each gets its share of the bound.
+            share = settings.max_miss / len(settings.drivable)
+            misses.append(Requirement(counts[..., MISSED], exposure, share, split))
 
     level = certify(risks + misses, settings.delta)
     levels = tuple(path[level].tolist())
@@ -65,7 +68,7 @@ def decide_certified(
         levels,
         coverage=float(risks[0].exposure[split.tested, level].sum() / predicted),
         risk=risks[0].rate(level),
-        risk_limit=risks[0].upper_limit(level, settings.delta),
+        risk_limit=risks[0].upper_limit(level, settings.delta) or None,
         miss=misses[0].rate(level) if misses else None,
     )
 
@@ -108,10 +111,11 @@ def _why_not(risks: list[Requirement], misses: list[Requirement], settings: Sett
             f"The model predicts it in none of the tested frames. Label more {units} that show it."
         )
     if misses and certify(risks, delta):
-        failed, others, option = misses, risks, "--max-miss"
+        failed, others, option, shares = misses, risks, "--max-miss", len(settings.drivable)
         subject, rate = f"hold {' or '.join(settings.obstacles)} pixels", "miss rate"
     else:
-        failed, others, option, subject, rate = risks, misses, "--alpha", "predict it", "risk"
+        failed, others, option, shares = risks, misses, "--alpha", 1
+        subject, rate = "predict it", "risk"
 
     first = failed[0]
     seen, needed = first.informative_units(), fewest_units(first.bound, delta)
@@ -121,16 +125,15 @@ def _why_not(risks: list[Requirement], misses: list[Requirement], settings: Sett
         reason = f"Its {rate} is {lowest:.2%} at best, over the bound. Fine-tune the model."
     elif seen < needed:
         reason = (
-            f"Only {seen} tested {units} {subject}, and {option} {first.bound:g} needs {needed} "
-            f"even if none has an error. Label more {units}."
+            f"Only {seen} tested {units} {subject}, and {option} {first.bound * shares:g} needs "
+            f"{needed} even if none has an error. Label more {units}."
         )
     elif passed_levels(failed + others, delta):
         reason = f"Its {rate} varies too much from ride to ride. Label more rides."
     else:
         reason = f"{seen} {units} are too few to show that its {rate} is in bounds. Label more."
     for bound in _LOOSER_BOUNDS:
-        if bound > first.bound and certify(
-            [replace(r, bound=bound) for r in failed] + others, delta
-        ):
+        looser = [replace(each, bound=bound / shares) for each in failed]
+        if looser[0].bound > first.bound and certify(looser + others, delta):
             return f"{reason} {option} {bound:g} is in reach."
     return reason

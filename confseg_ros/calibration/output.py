@@ -30,6 +30,7 @@ def save(path: Path, result: Calibration) -> None:
     """Write the thresholds and their witness. If either cannot be written, both old ones stay."""
     if not result.witness:
         write_thresholds(path, result.thresholds)
+        witness_path(path).unlink(missing_ok=True)  # It belonged to the replaced thresholds.
         return
     with replacing(witness_path(path)) as temporary:
         temporary.write_bytes(result.witness)

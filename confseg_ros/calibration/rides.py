@@ -33,8 +33,9 @@ def ratio_interval(bad: Counts, exposure: Counts, confidence: float) -> tuple[fl
 
     It is Student's interval for the rate's logarithm, with the leave-one-ride-out jackknife's
     standard error: approximate, unlike the betting test. With nothing bad it is (0, 0), and with
-    all that is bad in one ride it is (0, 1).
+    all that is bad in one ride it is (0, 1). A ride with no exposure is no observation.
     """
+    bad, exposure = bad[exposure > 0], exposure[exposure > 0]
     if not bad.any():
         return 0.0, 0.0
     if np.count_nonzero(bad) == 1:

@@ -38,8 +38,10 @@ def _basis(result: Calibration) -> Iterator[str]:
     certificate = result.certificate
     frames, rides = _several(certificate.frames, "frame"), _several(certificate.rides, "ride")
     yield f"Counted {frames} from {rides} on {' and '.join(certificate.runtimes)}."
-    if trained_on := result.footage.trained_on:
+    if trained_on := len(result.footage.trained_on):
         yield f"Left out {_several(trained_on, 'frame')} that the model was trained on."
+    if result.familiar and certificate.unit == RIDE:
+        yield f"Left out the rest of {_several(result.familiar, 'ride')} with them."
     if copies := result.footage.copies:
         yield f"Left out {_several(copies, 'copied frame')}: a copy is no new evidence."
     if certificate.method == CERTIFIED:
@@ -91,7 +93,7 @@ def _promises(result: Calibration) -> Iterator[str]:
             yield f"At most {_percent(outcome.alpha)} of the pixels accepted as {name} are wrong."
         if decision.miss is not None:
             yield (
-                f"At most {_percent(certificate.max_miss)} of true "
+                f"At most {_percent(certificate.max_miss / len(certificate.drivable))} of true "
                 f"{' and '.join(certificate.obstacles)} pixels are accepted as {name} "
                 f"(observed: {decision.miss:.2%})."
             )
@@ -101,12 +103,20 @@ def _limits(result: Calibration) -> Iterator[str]:
     certificate = result.certificate
     yield "Not promised:"
     yield "Anything about one frame or one obstacle, or in other places, weather or light."
-    if not certificate.other_rides:
+    if result.familiar and certificate.unit != RIDE:
+        yield (
+            f"Anything about other rides: the model was trained on other frames of "
+            f"{result.familiar} of these, which flatters it. Hold whole rides back from training."
+        )
+    elif not certificate.other_rides:
         yield f"Anything about other rides: that takes {FEWEST_RIDES} rides or more."
     elif certificate.unit != RIDE:
         yield "An exact bound on new rides: the upper limit is an estimate. Use --unit ride."
     if certificate.max_miss == NO_BOUND:
-        yield "That obstacles are not accepted as drivable: see --max-miss."
+        yield (
+            "That obstacles are not accepted as drivable: see --max-miss, --drivable and "
+            "--obstacles."
+        )
     if certificate.ignored:
         yield f"Anything about the {certificate.ignored:.2%} of pixels that have no label."
     distrust = "The node will not trust these thresholds."
@@ -133,7 +143,7 @@ def _wrap(text: str, bullet: str = "") -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
+    return f"{100 * share:.4g}%"
 
 
 def _several(count: int, noun: str) -> str:

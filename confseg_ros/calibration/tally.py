@@ -33,7 +33,7 @@ class Footage:
 
     Attributes:
         kept: The indices of the frames that were counted.
-        trained_on: How many were left out because the model was trained on them.
+        trained_on: Those of the frames left out because the model was trained on them.
         copies: How many were left out as exact copies of another, which are no new evidence.
         statistics: The drift monitor's, for each kept frame.
         sizes: The image sizes met.
@@ -41,7 +41,7 @@ class Footage:
     """
 
     kept: NDArray[np.int64]
-    trained_on: int
+    trained_on: NDArray[np.int64]
     copies: int
     statistics: Doubles
     sizes: frozenset[Size]
@@ -70,12 +70,12 @@ def tally(
     counts = np.zeros(shape, np.int32 if shape[0] == len(samples) else np.int64)
     obstacle_pixels = np.zeros(shape[0], np.int64)
     gallery = Gallery(pool.segmenter.model.info.trained_on)
-    kept, statistics, sizes, seen = [], [], set(), set()
-    trained_on = pixels = ignored = 0
+    kept, trained_on, statistics, sizes, seen = [], [], [], set(), set()
+    pixels = ignored = 0
     frames = pool.map(partial(_observe, ladder, obstacles), samples)
     for index, frame in enumerate(frames):
         if frame.fingerprint in gallery:
-            trained_on += 1
+            trained_on.append(index)
             continue
         # Only a copy repeats all of this, and it is far cheaper to hash than the pixels.
         identity = hash((frame.fingerprint, frame.statistics.tobytes(), frame.counts.tobytes()))
@@ -96,8 +96,8 @@ def tally(
         )
     return Tally(counts, obstacle_pixels), Footage(
         np.array(kept),
-        trained_on,
-        len(samples) - len(kept) - trained_on,
+        np.array(trained_on, np.int64),
+        len(samples) - len(kept) - len(trained_on),
         np.array(statistics),
         frozenset(sizes),
         ignored / pixels,

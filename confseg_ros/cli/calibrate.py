@@ -87,8 +87,8 @@ def _add_promise_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-miss",
         type=float,
         metavar="SHARE",
-        help="the share of true obstacle pixels that may be accepted as a drivable class; 1 lifts "
-        f"the bound (default: {MAX_MISS})",
+        help="the share of true obstacle pixels that may be accepted as drivable; 1 lifts the "
+        f"bound (default: {MAX_MISS})",
     )
     add("--drivable", metavar="A,B", help=f"classes to drive on (default: {DRIVABLE[0]})")
     add("--obstacles", metavar="A,B", help=f"classes not to miss (default: {OBSTACLES[0]})")
@@ -168,6 +168,8 @@ def _settings(args: argparse.Namespace, classes: tuple[str, ...]) -> Settings:
         if max_miss not in {None, NO_BOUND} or args.also_precision or args.unit != Settings.unit:
             raise ConfsegError("--max-miss, --unit and --also-precision need --method certified.")
         max_miss = NO_BOUND
+    elif args.min_support != Settings.min_support:
+        raise ConfsegError("--min-support needs --method paper.")
     elif max_miss is None:
         wanted = (drivable and obstacles) or args.drivable or args.obstacles
         max_miss = MAX_MISS if wanted else NO_BOUND

@@ -1,6 +1,7 @@
 """What a calibration established, and every reason why it may not apply to this vehicle."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,10 +51,11 @@ class Certificate:
         method: "certified" or "paper".
         unit: What is taken as a random draw: "frame" or "ride".
         delta: The chance, for each class, that its bound does not hold.
-        max_miss: The bound on true `obstacles` pixels accepted as a `drivable` class; 1 is none.
+        max_miss: The bound on true `obstacles` pixels accepted as any `drivable` class; 1 is none.
         runtimes: The back ends whose decisions were counted.
         image_size: The camera's, as "1280x720", or "mixed".
-        other_rides: Whether there were enough rides to say anything about new ones.
+        other_rides: Whether enough rides, all new to the model, were there to say anything
+            about new ones.
         footage: "own" or "other people's".
         labels: "checked", "model-labelled" or "generated".
         ignored: The share of pixels that had no label, about which nothing is claimed.
@@ -94,10 +96,10 @@ class Certificate:
 def read_certificate(fields: Fields, model: Model) -> Certificate:
     """Take the certificate out of a file's parameters, and refuse one for another model."""
     version = fields.required("certificate.format", FORMAT_VERSION)
-    if version > FORMAT_VERSION:
+    if version != FORMAT_VERSION:
         raise ConfsegError(
-            f"{fields.source} has certificate format {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade confseg_ros."
+            f"{fields.source} has certificate format {version}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade confseg_ros, or run `confseg calibrate` again."
         )
     certified_model = fields.required("certificate.model", model.digest)
     if certified_model != model.digest:
@@ -164,12 +166,17 @@ def doubts(thresholds: "Thresholds", *, runtime: str, size: Size | None) -> list
         found.append(
             f"the camera's image size is {camera}, and calibration's was {certificate.image_size}"
         )
-    if runtime not in certificate.runtimes and not agreement_record(certificate, runtime).exists():
+    if runtime not in certificate.runtimes and not _has_agreed(certificate, runtime):
         found.append(
             f"the back end ({runtime}) has not been shown to agree with the calibrated one: run "
             "`confseg doctor` on this device"
         )
     return found
+
+
+def _has_agreed(certificate: Certificate, runtime: str) -> bool:
+    # Unlike Path.exists, this does not raise when the home folder cannot be read.
+    return os.path.exists(agreement_record(certificate, runtime))  # noqa: PTH110
 
 
 def agreement_record(certificate: Certificate, runtime: str) -> Path:

@@ -21,7 +21,7 @@ _SECTION = "ros__parameters"
 # rcl types a bare word by C's strtoll and strtod, not by YAML's rules: `1e-3` is a number to it.
 _TRUE = re.compile("[yY]|[yY]es|YES|[tT]rue|TRUE|[oO]n|ON")
 _FALSE = re.compile("[nN]|[nN]o|NO|[fF]alse|FALSE|[oO]ff|OFF")
-_INTEGERS = {8: "[+-]?0[0-7]*", 10: "[+-]?[1-9][0-9]{0,17}", 16: "[+-]?0[xX][0-9a-fA-F]{1,15}"}
+_INTEGERS = {8: "0[0-7]{0,20}", 10: "[1-9][0-9]{0,17}", 16: "0[xX][0-9a-fA-F]{1,15}"}
 _DECIMAL = re.compile(r"(?i)[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?|inf(inity)?|nan)")
 _YAML_FLOAT = re.compile(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
@@ -152,7 +152,7 @@ def _scalar(event: yaml.Event, key: str) -> Scalar:
     if _TRUE.fullmatch(text) or _FALSE.fullmatch(text):
         return bool(_TRUE.fullmatch(text))
     for base, pattern in _INTEGERS.items():
-        if re.fullmatch(pattern, text):
+        if re.fullmatch(f"[+-]?{pattern}", text):
             return int(text, base)
     if _YAML_FLOAT.fullmatch(text):
         return float(text.replace(".", ""))

@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from confseg_ros.errors import ConfsegError
-from confseg_ros.runtime.agreement import changed_shares, check_agreement, witness_path
+from confseg_ros.runtime.agreement import check_agreement, compare, difference, witness_path
 from confseg_ros.runtime.certificate import doubts
 from confseg_ros.runtime.segmenter import Segmenter
+from test.networks import CLASSES
 
 
 @pytest.fixture
@@ -58,7 +61,31 @@ def test_typed_thresholds_have_nothing_to_agree_with(tiny_model, tiny_thresholds
         check_agreement(Segmenter(tiny_model, tiny_thresholds, "cpu"), tiny_thresholds)
 
 
-def test_a_small_class_that_vanishes_shows_though_few_pixels_change():
-    calibrated = np.repeat(np.uint8([0, 1, 255]), [900, 10, 90])
-    here = np.repeat(np.uint8([0, 255, 0, 255]), [900, 10, 9, 81])
-    np.testing.assert_allclose(changed_shares(calibrated, here, 2), [0.01, 1])
+@pytest.mark.parametrize(
+    ("moves", "changed", "rise", "tolerable"),
+    [
+        ([(0, 0, 255, 200), (0, 255, 0, 200)], 0.08, 0, True),
+        ([(0, 0, 255, 300), (0, 255, 0, 300)], 0.12, 0, False),
+        ([(2, 255, 0, 50)], 0.01, 50 / 5050 / 0.05, False),
+        ([(1, 255, 0, 10)], 0.002, 10 / 1000 / 0.05, False),
+        ([(1, 1, 255, 150)], 1, 0, False),
+        ([(255, 255, 0, 100)], 0.02, 0, True),
+    ],
+    ids=["rounding", "churn", "few but wrong", "misses", "a small class goes", "unlabelled"],
+)
+def test_both_the_changed_pixels_and_the_rise_in_risk_are_limited(moves, changed, rise, tolerable):
+    """A move is (true label, calibrated label, label here, pixels)."""
+    pixels = {(0, 0): 5000, (0, 255): 1000, (1, 1): 150, (1, 255): 850, (2, 255): 900}
+    truth, calibrated = np.repeat(np.uint8([*pixels, (255, 255)]), [*pixels.values(), 100], 0).T
+    here = calibrated.copy()
+    for true, before, after, count in moves:
+        here[np.flatnonzero((truth == true) & (calibrated == before))[:count]] = after
+    bounds = SimpleNamespace(
+        outcomes=[SimpleNamespace(alpha=0.05)] * 3,
+        max_miss=0.05,
+        drivable=("path",),
+        obstacles=("object",),
+    )
+    found = difference(compare(truth, calibrated, here, 3), bounds, CLASSES)
+    assert (found.changed.max(), found.rise.max()) == pytest.approx((changed, rise))
+    assert found.tolerable == tolerable

@@ -1,3 +1,6 @@
+import errno
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -5,6 +8,7 @@ from confseg_ros.io.dataset import write_description, write_sample
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.model.info import load_model
 from confseg_ros.navigation.drift import Reference
+from confseg_ros.runtime.agreement import witness_path
 from confseg_ros.runtime.certificate import doubts
 from confseg_ros.runtime.cpu import cpu_precisions
 from confseg_ros.runtime.refinement import Refinement
@@ -112,6 +116,17 @@ def test_training_frames_are_left_out(calibrate, tmp_path, out):
     assert "trained on all 150" in result.err
 
 
+def test_a_ride_that_the_model_has_partly_seen_says_nothing_of_new_rides(calibrate, tmp_path, out):
+    known = [fingerprint(frame(seed)[0]) for seed in range(0, 150, 25)]  # One of each ride.
+    model = colour_model(tmp_path / "one.onnx", trained_on=known[:1])
+    assert "trained on other frames of 1 of these" in calibrate(model=model).out
+    assert not certificate_of(out, model).other_rides
+    assert "Counted 125 frames from 5 rides" in calibrate("--unit", "ride", model=model).out
+
+    model = colour_model(tmp_path / "all.onnx", trained_on=known)
+    assert "part of every one of these rides" in calibrate("--unit", "ride", model=model).err
+
+
 def test_copies_of_a_few_frames_certify_nothing(calibrate, tmp_path):
     for index in range(100):
         write_sample(tmp_path / "copies", f"ride{index // 10}", f"{index}", *frame(index % 10))
@@ -124,6 +139,8 @@ def test_weak_footage_is_marked_so_that_the_node_doubts_it(calibrate, tmp_path, 
     data = write_footage(tmp_path / "weak", frames=80, rides=2)
     write_sample(data, "ride0", "large", *(np.repeat(each, 2, axis=0) for each in frame(0)))
     write_description(data, labels="model-labelled")
+    out.parent.mkdir()
+    witness_path(out).write_bytes(b"an earlier run's")
     result = calibrate("--alpha", "0.15", "--others-footage", data=data)
     assert "Anything about other rides" in result.out
     assert list(out.parent.iterdir()) == [out]
@@ -167,6 +184,7 @@ def test_other_class_names_need_the_miss_bound_spelt_out(calibrate, tmp_path):
         ("--max-miss 0", "--max-miss is 0"),
         ("--drivable object", "both drivable and an obstacle"),
         ("--opening 2", "odd number"),
+        ("--min-support 5000", "needs --method paper"),
         ("--method paper --max-miss 0.1", "need --method certified"),
     ],
 )
@@ -175,6 +193,23 @@ def test_a_wrong_option_gets_one_message(calibrate, out, options, cause):
     assert result.status == 1
     assert cause in result.err
     assert not out.parent.exists()
+
+
+@pytest.mark.parametrize("full_at", ["thresholds.yaml", "thresholds.witness.npz"])
+def test_a_full_disk_leaves_the_old_thresholds_and_their_witness(
+    calibrate, out, monkeypatch, full_at
+):
+    def write_bytes(path, data):
+        if path.name != full_at:
+            return write(path, data)
+        write(path, data[:100])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    calibrate()
+    before, write = {path: path.read_bytes() for path in out.parent.iterdir()}, Path.write_bytes
+    monkeypatch.setattr(Path, "write_bytes", write_bytes)
+    assert "No space left" in calibrate("--alpha", "0.1").err
+    assert {path: path.read_bytes() for path in out.parent.iterdir()} == before
 
 
 def test_a_file_that_holds_other_settings_is_not_replaced(calibrate, out, tiny_thresholds):

@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
-from confseg_ros.calibration.calibrate import split_units
 from confseg_ros.calibration.decision import decide_certified
 from confseg_ros.calibration.settings import Settings
+from confseg_ros.calibration.split import Split
 from confseg_ros.calibration.tally import Tally
 
 DESIGN = 20
@@ -14,20 +14,16 @@ DESIGN = 20
 def frames(wrong, missed=(0, 0, 0, 0), count=420):
     """Equal frames, in which each of four levels adds 1,000 pixels, with 1,000 of obstacles."""
     steps = np.array([[0, 0, 0], *zip([1000] * 4, wrong, missed, strict=True), [0, 0, 0]])
-    return Tally(np.tile(steps.cumsum(axis=0), (count, 2, 1, 1)), np.full(count, 1000))
+    return Tally(np.tile(steps.cumsum(axis=0), (count, 3, 1, 1)), np.full(count, 1000))
 
 
-def decide(*tallies, rides=20, max_miss=1.0):
+def decide(*tallies, rides=20, max_miss=1.0, drivable=("path",)):
+    classes = ("path", "object", "lawn")
     settings = Settings(
-        ("path", "object"),
-        (0.05, 0.05),
-        max_miss=max_miss,
-        drivable=("path",),
-        obstacles=("object",),
+        classes, (0.05,) * 3, max_miss=max_miss, drivable=drivable, obstacles=("object",)
     )
-    tested = np.arange(DESIGN, len(tallies[0].counts))
-    names = (np.arange(len(tested)) * rides // len(tested)).tolist()
-    split = split_units(np.arange(DESIGN), tested, names, np.random.default_rng(0))
+    order = np.random.default_rng(0).permutation(len(tallies[0].counts) - DESIGN)
+    split = Split(np.arange(DESIGN), DESIGN + order, order * rides // len(order))
     return decide_certified(tallies, split, settings, 0)
 
 
@@ -55,6 +51,14 @@ def test_the_miss_bound_tightens_the_drivable_class():
     assert decide(tally).levels == (4,)
     bounded = decide(tally, max_miss=0.05)
     assert (bounded.levels, bounded.miss) == ((2,), 0.01)
+
+
+def test_drivable_classes_share_the_miss_bound():
+    tally = frames([0] * 4, missed=[10, 20, 0, 0])
+    assert decide(tally, max_miss=0.05).levels == (4,)
+    assert decide(tally, max_miss=0.05, drivable=("path", "lawn")).levels == (1,)
+    remark = decide(frames([0] * 4, [30, 0, 0, 0]), max_miss=0.05, drivable=("path", "lawn")).remark
+    assert "--max-miss 0.075 is in reach" in remark
 
 
 def test_a_level_must_pass_on_every_back_end():

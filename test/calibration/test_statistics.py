@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.repeats import population, repeat
@@ -8,6 +10,7 @@ from confseg_ros.calibration.ladder import Ladder
 from confseg_ros.calibration.paper import choose_levels, loosest_level
 from confseg_ros.calibration.rides import ratio_interval, ride_groups
 from confseg_ros.calibration.settings import Settings
+from confseg_ros.calibration.split import design_units, split_units
 from confseg_ros.runtime.refinement import Refinement
 
 
@@ -68,6 +71,25 @@ def test_no_errors_pass_the_ride_check_and_errors_in_a_single_ride_fail_it():
     pixels = np.full(6, 1000)
     assert ratio_interval(np.zeros(6, int), pixels, 0.9) == (0, 0)
     assert ratio_interval(np.array([0, 0, 1, 0, 0, 0]), pixels, 0.9) == (0, 1)
+
+
+def test_rides_without_the_class_do_not_narrow_the_interval():
+    bad, pixels = np.array([10, 30, 20]), np.full(3, 1000)
+    padded = (np.pad(each, (0, 40)) for each in (bad, pixels))
+    assert ratio_interval(*padded, 0.9) == ratio_interval(bad, pixels, 0.9)
+
+
+@given(st.integers(1, 600), st.floats(0, 1), st.integers(0, 99))
+def test_no_unit_that_shaped_the_ladder_is_tested(count, usable_share, seed):
+    random = np.random.default_rng(seed)
+    order, usable = random.permutation(count), np.flatnonzero(random.random(count) < usable_share)
+    split = split_units(order, usable, [f"ride{unit // 10}" for unit in usable])
+    assert not set(split.tested) & set(design_units(order))
+    assert sorted([*split.design, *split.tested]) == usable.tolist()
+    assert len(split.design) >= min(50, len(usable) // 5)
+    in_time = np.argsort(split.tested)
+    rides = [f"ride{unit // 10}" for unit in split.tested[in_time]]
+    assert split.groups[in_time].tolist() == ride_groups(rides).tolist()
 
 
 def test_few_rides_give_way_to_consecutive_blocks():

@@ -83,6 +83,7 @@ def test_a_typed_file_is_valid_and_uncertified(read):
         ("aleatoric: 0.36", "aleatory: 0.36", "`thresholds.object.aleatory` is not a known key"),
         ("thresholds:", "Threshold:", "`Threshold.path.aleatoric` is not a known key"),
         ("0.36", ".nan", "`thresholds.object.aleatoric` is nan"),
+        ("0.36", "0" + "7" * 400, "`thresholds.object.aleatoric` is inf"),
         ("0.36", "high", "`thresholds.object.aleatoric` is 'high'"),
         ("0.36", "'0.36'", "`thresholds.object.aleatoric` is '0.36'"),
         ("0.36", "no", "`thresholds.object.aleatoric` is False"),
@@ -92,6 +93,7 @@ def test_a_typed_file_is_valid_and_uncertified(read):
         ("    thresholds:", "    refinment.opening: 3\n    thresholds:", "mean `refinement.open"),
         ("    thresholds:", "    refinement.bins: true\n    thresholds:", "path.medium.aleatoric"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_mistake_is_refused_with_the_file_and_the_key(read, old, new, cause):
     with pytest.raises(ConfsegError, match=f"typed.yaml.*{cause}"):
