@@ -52,12 +52,7 @@ def read_parameters(path: Path, node: str = "/confseg") -> dict[str, Value]:
                 raise _fault(f"`{name}` is set a second time; keep one of the two", line)
             section[name] = value
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        # The line's repr shows a tab or a no-break space, which an editor hides.
-        text = "".join(path.read_text("utf-8", "replace").split("\n")[line : line + 1])
-        raise ConfsegError(
-            f"{path}, line {line + 1}: {error.problem}. It reads {text[:80]!r}."
-        ) from error
+        raise ConfsegError(_explain(path, error)) from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise ConfsegError(f"{path} is not YAML text. Save it as UTF-8.") from error
 
@@ -157,6 +152,16 @@ def _scalar(event: yaml.Event, key: str) -> Scalar:
     if _YAML_FLOAT.fullmatch(text):
         return float(text.replace(".", ""))
     return float(text) if _DECIMAL.fullmatch(text) else text
+
+
+def _explain(path: Path, error: yaml.MarkedYAMLError) -> str:
+    line, problem = error.problem_mark.line if error.problem_mark else 0, error.problem
+    lines = path.read_text("utf-8", "replace").split("\n")[: line + 2]
+    # Pasting from a web page brings these, and the parser often stumbles on a neighbouring line.
+    if pasted := [n for n, text in enumerate(lines) if "\xa0" in text.partition("#")[0]]:
+        line, problem = pasted[0], "it holds a no-break space; type a plain one"
+    # The line's repr shows a tab or a no-break space, which an editor hides.
+    return f"{path}, line {line + 1}: {problem}. It reads {''.join(lines[line : line + 1])!r:.80}."
 
 
 def _line(event: yaml.Event) -> int:

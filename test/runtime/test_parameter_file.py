@@ -36,6 +36,7 @@ REFUSED = {
     "one underscore": ("/**:\n  ros_parameters:\n    a: 1\n", "two underscores"),
     "no header": ("thresholds:\n  path: {aleatoric: 1}\n", "`thresholds.path.aleatoric` is not"),
     "tabs": ("/**:\n\tros__parameters:\n", r"line 2.*reads '\\tros"),
+    "no-break space": (HEAD + "    a:\xa01\n    b: 2\n", "line 3: it holds a no-break space"),
     "another node": ("camera:\n  ros__parameters: {a: 1}\n", "/camera, so the node /confseg"),
     "another namespace": ("/front/confseg:\n  ros__parameters: {a: 1}\n", "top key `/\\*\\*`"),
 }
