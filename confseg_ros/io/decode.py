@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
@@ -105,7 +106,7 @@ def decode_file(data: bytes, *, bayer: int | None = None) -> Bytes:
     return _to_rgb(pixels, grey if pixels.ndim == 2 else cv2.COLOR_BGR2RGB)
 
 
-def open_header(stream: BinaryIO) -> Image.Image:
+def open_header(stream: BinaryIO) -> ImageFile:
     """Identify a picture and hold it to the size limit, without decoding its pixels."""
     try:
         header = Image.open(stream, formats=_FORMATS)

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL.ImageFile import ImageFile
 from tqdm import tqdm
 
 from confseg_ros.arrays import IGNORED, Bytes, Size
@@ -61,7 +61,7 @@ def check_labels(
         )
 
 
-def stored_values(picture: Image.Image, mapping: Mapping) -> NDArray[Any]:
+def stored_values(picture: ImageFile, mapping: Mapping) -> NDArray[Any]:
     """A mask's ids or colours. A palette gives its indices, unless colours carry the meaning."""
     if picture.format in {"JPEG", "MPO", "WEBP"}:
         raise ConfsegError(f"{picture.format} blurs ids and colours; export the masks as PNG")
@@ -100,7 +100,7 @@ def to_classes(stored: NDArray[Any], mapping: Mapping, size: Size | None) -> Byt
     return label
 
 
-def _refuse_renumbered(picture: Image.Image, mapping: Mapping) -> None:
+def _refuse_renumbered(picture: ImageFile, mapping: Mapping) -> None:
     """PNG optimisers store a grey mask's ids as the greys of a palette, under new indices."""
     indices = _present(np.asarray(picture))
     colours = np.resize(picture.getpalette() or [], (256, 3))[indices]

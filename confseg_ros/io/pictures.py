@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.ImageFile import ImageFile
 
 from confseg_ros.arrays import Bytes, Size
 from confseg_ros.errors import ConfsegError
@@ -54,7 +55,7 @@ def write_picture(path: Path | str, array: Bytes) -> None:
 
 
 @contextmanager
-def open_picture(path: Path) -> Iterator[Image.Image]:
+def open_picture(path: Path) -> Iterator[ImageFile]:
     """Open a picture lazily; whatever goes wrong while it is open is reported under its path."""
     try:
         refuse_lfs_pointer(path)
