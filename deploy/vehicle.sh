@@ -4,6 +4,8 @@
 export IMAGE_TOPIC=/camera/image_raw
 export IMU_TOPIC=/imu/data
 export ROS_DOMAIN_ID=0
+# Holds the engine and the doctor's record. With a read-only home, name a folder that is not.
+export XDG_CACHE_HOME="$HOME/.cache"
 
 source "$HOME/ros2_ws/install/setup.bash"
 package="$HOME/ros2_ws/install/confseg_ros"

@@ -19,6 +19,7 @@ from confseg_ros.runtime.tensorrt.probe import has_gpu
 from confseg_ros.runtime.thresholds import Thresholds, read_thresholds
 
 USUAL_SIZE = (1280, 720)
+_WRITABLE = "Set XDG_CACHE_HOME to a folder that can be written, here and for the node."
 
 
 def examine(
@@ -78,7 +79,7 @@ def _check_backend(segmenter: Segmenter) -> Finding:
     if isinstance(backend, TensorRtBackend):
         if backend.engine_file:
             return Finding("Back end", Level.OK, f"{seen} The engine passed its probe frames.")
-        remedy = f"Every start builds the engine again. Make {cache_folder()} writable."
+        remedy = f"{cache_folder()} cannot keep the engine, so every start builds it. {_WRITABLE}"
     elif has_gpu():
         remedy = "The GPU is unused. Install TensorRT and cuda-bindings, and use `backend: auto`."
     else:
@@ -93,13 +94,16 @@ def _check_certificate(segmenter: Segmenter, path: Path, size: Size | None) -> I
     elif certificate and certificate.witness and not segmenter.thresholds.edited:
         try:
             agreement = check_agreement(segmenter, path)
-        except (ConfsegError, OSError) as error:
+        except ConfsegError as error:
             yield Finding("Agreement", Level.FAILED, str(error))
+        except OSError as error:
+            remedy = f"The node trusts only a pass that is recorded, in {cache_folder()}."
+            yield Finding("Agreement", Level.FAILED, f"{error}. {remedy} {_WRITABLE}")
         else:
             if agreement.passed:
                 yield Finding("Agreement", Level.OK, agreement.summary)
             else:
-                remedy = "Use precision fp32, or run `confseg calibrate` on this device."
+                remedy = "Run `confseg calibrate` again, with --precision fp32 or on this device."
                 yield Finding("Agreement", Level.FAILED, f"{agreement.summary} {remedy}")
 
     if found := doubts(segmenter.thresholds, runtime=runtime, size=size):

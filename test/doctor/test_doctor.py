@@ -97,6 +97,16 @@ def test_a_witness_left_behind_is_named(doctor, calibrated, tmp_path):
     assert witness_path(calibrated).name in result.lines["Agreement"]
 
 
+@pytest.mark.usefixtures("trt")
+def test_a_cache_that_cannot_be_written_is_named(doctor, calibrated, tmp_path, monkeypatch):
+    (tmp_path / "home").touch()  # Permissions would not stop root.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home" / ".cache"))
+    lines = doctor("--thresholds", calibrated, "--backend", "tensorrt").lines
+    for subject, level in (("Back end", "warning"), ("Agreement", "FAILED")):
+        assert lines[subject].startswith(level)
+        assert "XDG_CACHE_HOME" in lines[subject]
+
+
 def test_uncertified_thresholds_and_another_camera_are_warnings(
     doctor, tiny_thresholds, calibrated
 ):

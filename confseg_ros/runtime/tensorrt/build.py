@@ -65,7 +65,7 @@ def build_plan(library: Library, recipe: Recipe) -> bytes:
 
 def _build(library: Library, recipe: Recipe, progress: "_Progress") -> bytes:
     api = library.api
-    builder = api.Builder(library.logger)
+    builder = library.start("Builder")
     network = builder.create_network(
         1 << int(getattr(api.NetworkDefinitionCreationFlag, recipe.network_flag))
     )

@@ -94,7 +94,7 @@ class Engine:
 
     def _load(self, library: Library, plan: bytes) -> None:
         loaded = self._loaded
-        loaded.append(library.api.Runtime(library.logger))
+        loaded.append(library.start("Runtime"))
         loaded.append(loaded[0].deserialize_cuda_engine(plan))
         loaded.append(None if loaded[1] is None else loaded[1].create_execution_context())
         if loaded[2] is None:

@@ -3,7 +3,7 @@
 import functools
 import importlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.runtime.tensorrt.probe import FLAVOURS, require_tensorrt
@@ -29,6 +29,17 @@ class Library:
     def strongly_typed(self) -> bool:
         """Whether the graph sets each tensor's precision. On 8.6 the builder does."""
         return hasattr(self.api.NetworkDefinitionCreationFlag, "STRONGLY_TYPED")
+
+    def start(self, part: Literal["Builder", "Runtime"]) -> Any:  # noqa: ANN401
+        """Create one of the two objects through which TensorRT first reaches CUDA."""
+        try:
+            return getattr(self.api, part)(self.logger)
+        except TypeError as error:  # How the bindings report that TensorRT returned nothing.
+            raise ConfsegError(
+                f"{self.name} cannot start, and gives its reason above. Most often it was built "
+                "for a newer CUDA than the driver's: install the build for the CUDA that "
+                "`nvidia-smi` shows, such as tensorrt-cu12, or on a Jetson JetPack's own."
+            ) from error
 
 
 @functools.cache  # The logger must outlive every object that TensorRT makes with it.

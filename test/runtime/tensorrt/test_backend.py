@@ -211,6 +211,17 @@ def test_missing_bindings_are_named(model, monkeypatch):
         TensorRtBackend(model)
 
 
+@pytest.mark.parametrize("part", ["Builder", "Runtime"])
+def test_a_tensorrt_too_new_for_the_driver_gives_one_message(driver, trt, model, confseg, part):
+    def fail(_logger):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    setattr(trt, part, fail)
+    result = confseg("engine", "--model", model.path)
+    assert (result.status, driver.held()) == (1, 0)
+    assert "newer CUDA than the driver's" in result.err
+
+
 def test_an_older_tensorrt_is_refused(trt, model):
     trt.__version__ = "8.5.2.2"
     with pytest.raises(ConfsegError, match=r"8\.5\.2\.2 is too old"):
