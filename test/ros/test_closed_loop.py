@@ -25,7 +25,7 @@ from test.networks import colour_model
 from test.ros.rig import camera_info, imu
 from test.ros.scenery import PATIENT, is_stop
 
-SEED = 1_000_004
+SEED, BLOCK = 1_000_004, 30.0
 STEP = 0.1
 CRUISE, BRAKING, GRAVITY = 3.0, 4.0, 9.81
 NOSE, HALF_WIDTH = 1.4, 0.3
@@ -126,7 +126,7 @@ def painted_model(tmp_path_factory):
 @pytest.mark.parametrize("painted", [True, False], ids=["true labels", "starter"])
 def test_rides_round_a_car_and_down_the_street_until_it_is_blocked(rig, painted_model, painted):
     rng = np.random.default_rng(0)
-    block = [car(rng, 30, y) for y in np.arange(-8, 10, 1.7)]
+    block = [car(rng, BLOCK, y) for y in np.arange(-8, 10, 1.7)]
     street = random_street(SEED, obstacles=[car(rng, 11, -0.8), *block])
     model, thresholds = (painted_model, None) if painted else (STARTER_MODEL, STARTER_THRESHOLDS)
     rig.start_node(SETTINGS | PATIENT | {"model": str(model)}, thresholds=thresholds)
@@ -136,8 +136,8 @@ def test_rides_round_a_car_and_down_the_street_until_it_is_blocked(rig, painted_
     assert bicycle.steepest > math.radians(3)
     rig.until(lambda: bicycle.speed < 1e-9 and not is_stop(bicycle.scans[-1]))
     bicycle.halts()
-    assert 1 < bicycle.clearance() < 2.5
-    assert bicycle.pose.x > 25
+    # The stop zone ends 2.1 m past the wheel, and a mask may put the cars' feet a little nearer.
+    assert 1 < BLOCK - bicycle.pose.x - NOSE < 3
 
 
 def test_stops_when_the_camera_is_cut_and_when_the_node_is_suspended_or_killed(rig, painted_model):
