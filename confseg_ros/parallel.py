@@ -7,10 +7,11 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import PackageNotFoundError, distribution, version
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ import cv2
 from tqdm import tqdm
 
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io.background import map_in_threads
 from confseg_ros.model.info import Model
 from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.tensorrt import probe
@@ -29,6 +31,7 @@ Result = TypeVar("Result")
 
 MAX_JOBS = 256
 CLUSTER_PATIENCE_S = 20
+_PACKAGE = "confseg_ros"
 
 _worker = threading.local()  # A Dask worker runs tasks on several threads; each gets a segmenter.
 
@@ -46,7 +49,10 @@ class _Recipe:
 
 
 class Pool:
-    """Runs `function(segmenter, item)` in this process; `open_pool` gives one with workers."""
+    """Runs `function(segmenter, item)` in this process; `open_pool` gives one with workers.
+
+    The segmenter takes one frame at a time, and other threads decode and count meanwhile.
+    """
 
     def __init__(self, segmenter: Segmenter) -> None:
         """Use `segmenter`, with whatever thresholds it has when `map` is called."""
@@ -59,6 +65,7 @@ class Pool:
         *,
         total: int | None = None,
         title: str = "Counting",
+        timed: bool = False,
     ) -> Iterator[Result]:
         """Yield each item's result in the items' order, with a progress bar on a terminal.
 
@@ -67,16 +74,20 @@ class Pool:
             items: Read only a little ahead of the results, so a stream stays a stream.
             total: How many items there are, where `items` has no length.
             title: The progress bar's title.
+            timed: `function` times the segmenter, so no other item may share that meanwhile.
         """
         if isinstance(items, (list, tuple)):
             total = len(items)
-        results = self._results(function, items)
-        yield from tqdm(results, desc=title, total=total, unit=" frames", disable=None, leave=False)
+        with tqdm(desc=title, total=total, unit=" frames", disable=None, leave=False) as progress:
+            for result in self._results(function, items, timed=timed):
+                yield result
+                progress.update()
 
     def _results(
-        self, function: Callable[[Segmenter, Item], Result], items: Iterable[Item]
+        self, function: Callable[[Segmenter, Item], Result], items: Iterable[Item], *, timed: bool
     ) -> Iterator[Result]:
-        return (function(self.segmenter, item) for item in items)
+        work = partial(function, self.segmenter)
+        return map(work, items) if timed else map_in_threads(work, items)
 
 
 class _WorkerPool(Pool):
@@ -95,7 +106,11 @@ class _WorkerPool(Pool):
         self._ahead = 4 * workers
 
     def _results(
-        self, function: Callable[[Segmenter, Item], Result], items: Iterable[Item]
+        self,
+        function: Callable[[Segmenter, Item], Result],
+        items: Iterable[Item],
+        *,
+        timed: bool,  # noqa: ARG002 (a worker's segmenter is never shared)
     ) -> Iterator[Result]:
         task = partial(_work, self._recipe, self.segmenter.thresholds, function)
         pending: deque[Future[Result]] = deque()
@@ -168,7 +183,8 @@ def _exit_with_parent() -> None:
 @contextmanager
 def _on_cluster(segmenter: Segmenter, address: str) -> Iterator[Pool]:
     try:
-        from distributed import Client, KilledWorker  # noqa: PLC0415 (an extra)
+        from distributed.client import Client, ClosedClientError  # noqa: PLC0415 (an extra)
+        from distributed.scheduler import KilledWorker  # noqa: PLC0415
     except ImportError as error:
         raise ConfsegError(
             "--cluster needs Dask, which is not installed. Install the 'cluster' extra."
@@ -181,12 +197,7 @@ def _on_cluster(segmenter: Segmenter, address: str) -> Iterator[Pool]:
             "Give the address that `dask scheduler` printed."
         ) from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=CLUSTER_PATIENCE_S)
-        except TimeoutError as error:
-            raise ConfsegError(
-                f"The cluster at {address} has no workers. Start some with `dask worker {address}`."
-            ) from error
+        _check_cluster(client, address)
         [model] = client.scatter([segmenter.model], broadcast=True, hash=False)
         try:
             yield _WorkerPool(
@@ -197,8 +208,35 @@ def _on_cluster(segmenter: Segmenter, address: str) -> Iterator[Pool]:
         except KilledWorker as error:
             raise ConfsegError(
                 f"Workers at {address} keep dying on one frame; their logs say why. "
-                "Each needs this version of confseg_ros, and memory for one model a thread."
+                "Each needs memory for one model a thread."
             ) from error
+        except (CancelledError, ClosedClientError) as error:
+            raise ConfsegError(
+                f"The cluster at {address} lost its scheduler or its workers. Start it again."
+            ) from error
+
+
+def _check_cluster(client: Any, address: str) -> None:  # noqa: ANN401 (Dask is untyped)
+    try:
+        client.wait_for_workers(1, timeout=CLUSTER_PATIENCE_S)
+    except TimeoutError as error:
+        raise ConfsegError(
+            f"The cluster at {address} has no workers. Start some with `dask worker {address}`."
+        ) from error
+    # The scheduler unpickles every task too. `version` is Python's own, so it runs anywhere.
+    ours = distribution(_PACKAGE).version
+    try:
+        theirs = {
+            client.run_on_scheduler(version, _PACKAGE),
+            *client.run(version, _PACKAGE).values(),
+        }
+    except PackageNotFoundError:
+        theirs = {"none"}
+    if theirs != {ours}:
+        raise ConfsegError(
+            f"The scheduler at {address} and every worker need {_PACKAGE} {ours}, and some have "
+            f"{', '.join(sorted(theirs - {ours}))}. Install it there."
+        )
 
 
 def _work(
@@ -209,8 +247,10 @@ def _work(
     model: Model | Path,
 ) -> Result:
     if getattr(_worker, "recipe", None) != recipe:
-        _worker.segmenter = _build(recipe, model, thresholds)
-        _worker.recipe = recipe
+        earlier = getattr(_worker, "segmenter", None)
+        _worker.segmenter, _worker.recipe = _build(recipe, model, thresholds), recipe
+        if earlier:
+            earlier.close()
     _worker.segmenter.thresholds = thresholds
     return function(_worker.segmenter, item)
 

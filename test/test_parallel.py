@@ -3,10 +3,12 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,7 +42,7 @@ def segmenter(tiny_model, tiny_thresholds):
 def workers(request):
     if request.param == "jobs":
         return {"jobs": 2}
-    return {"cluster": request.getfixturevalue("dask_cluster")}
+    return {"cluster": request.getfixturevalue("dask_cluster").address}
 
 
 def test_workers_give_this_processes_results_and_errors(segmenter, workers):
@@ -61,6 +63,20 @@ def test_workers_give_this_processes_results_and_errors(segmenter, workers):
             list(pool.map(refuse, [7]))
 
 
+def test_one_process_overlaps_its_frames_unless_they_are_timed(segmenter, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    together = threading.Barrier(2, timeout=60)
+
+    def meet(segmenter, seed):
+        together.wait()
+        return accepted(segmenter, seed)
+
+    with open_pool(segmenter) as pool:
+        assert list(pool.map(meet, range(8))) == [accepted(segmenter, seed) for seed in range(8)]
+        threads = pool.map(lambda *_: threading.get_ident(), range(8), timed=True)
+        assert set(threads) == {threading.get_ident()}
+
+
 def test_workers_write_the_report_of_one_process(
     confseg, tiny_model, tiny_thresholds, workers, tmp_path
 ):
@@ -68,7 +84,8 @@ def test_workers_write_the_report_of_one_process(
         model = ("--model", tiny_model, "--thresholds", tiny_thresholds)
         assert confseg("evaluate", footage, *model, *options, "--out", tmp_path / "out").status == 0
         figures = read_report(tmp_path / "out")
-        del figures["latency_ms"], figures["timeline"]["slowest_ms"]
+        del figures["latency_ms"]
+        figures["timeline"].pop("slowest_ms", None)
         return figures
 
     [(option, value)] = workers.items()
@@ -80,10 +97,34 @@ def test_workers_write_the_report_of_one_process(
 def test_workers_on_another_runtime_are_refused(segmenter, dask_cluster):
     segmenter.backend.identity = "tensorrt 10.3 fp16 Orin"
     with (
-        open_pool(segmenter, cluster=dask_cluster) as pool,
+        open_pool(segmenter, cluster=dask_cluster.address) as pool,
         pytest.raises(ConfsegError, match=r"runs cpu .* but this command runs tensorrt 10\.3"),
     ):
         list(pool.map(accepted, [1]))
+
+
+def test_a_cluster_with_another_release_is_refused(segmenter, dask_cluster, monkeypatch):
+    monkeypatch.setattr(parallel, "distribution", lambda _: SimpleNamespace(version="99.0"))
+    with (
+        pytest.raises(ConfsegError, match=r"need confseg_ros 99\.0, and some have \d"),
+        open_pool(segmenter, cluster=dask_cluster.address),
+    ):
+        pass
+
+
+def test_a_scheduler_that_dies_gives_one_message(segmenter, tmp_path):
+    with start_cluster(tmp_path, workers=1) as cluster:
+
+        def seeds():
+            yield 0
+            cluster.scheduler.kill()
+            yield from range(1000)
+
+        with (
+            pytest.raises(ConfsegError, match="lost its scheduler"),
+            open_pool(segmenter, cluster=cluster.address) as pool,
+        ):
+            list(pool.map(accepted, seeds()))
 
 
 def test_a_dead_worker_gives_one_message(segmenter):
@@ -116,9 +157,14 @@ def test_jobs_are_dealt_over_the_visible_gpus(monkeypatch, visible, dealt):
 
 @pytest.fixture(scope="module")
 def dask_cluster(tmp_path_factory):
-    """The address of a real `dask scheduler` with two workers, all on loopback."""
+    with start_cluster(tmp_path_factory.mktemp("dask"), workers=2) as cluster:
+        yield cluster
+
+
+@contextmanager
+def start_cluster(folder, workers):
+    """A real `dask scheduler` and its workers, all on loopback."""
     distributed = pytest.importorskip("distributed")
-    folder = tmp_path_factory.mktemp("dask")
     contact = folder / "scheduler.json"
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
     quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
@@ -137,8 +183,8 @@ def dask_cluster(tmp_path_factory):
             assert time.monotonic() < deadline
             time.sleep(0.1)
         address = json.loads(contact.read_text())["address"]
-        for _ in range(2):
+        for _ in range(workers):
             start("worker", address, "--nthreads=1", "--no-nanny", f"--local-directory={folder}")
         with distributed.Client(address, timeout=120, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address
+            client.wait_for_workers(workers, timeout=120)
+        yield SimpleNamespace(address=address, scheduler=scheduler)
