@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[CLASS=]SHARE",
-        help="test these bounds on the risk (default: the certificate's)",
+        help="test this bound on the risk, of every class or of one (default: the certificate's)",
     )
     verdict.add_argument(
         "--max-miss",

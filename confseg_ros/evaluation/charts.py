@@ -7,8 +7,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-WIDTH, WIDE, HEIGHT = 460, 960, 270
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 10, 44
+from confseg_ros.arrays import Size
+
+PANEL, STRIP = (460, 270), (960, 170)
+_LEFT, _RIGHT, _TOP, _BOTTOM = 64, 16, 10, 44
 _MAX_STEPS = 5
 
 Point = tuple[float, float]
@@ -16,7 +18,10 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Series:
-    """Points to draw. `style` is "line", "dashed", "area", "dots", "line dots" or "mark"."""
+    """Points to draw. `style` is "line", "dashed", "area", "dots", "line dots", "mark" or "rule".
+
+    A rule is an upright line at the point's x.
+    """
 
     name: str
     colour: str
@@ -50,11 +55,12 @@ class Chart:
 
 
 def chart(
-    title: str, caption: str, x: Axis, y: Axis, series: Iterable[Series], *, width: int = WIDTH
+    title: str, caption: str, x: Axis, y: Axis, series: Iterable[Series], *, size: Size = PANEL
 ) -> Chart:
     """Lay out the series that have points."""
     drawn = [one for one in series if one.points]
-    left, top, right, bottom = _LEFT, _TOP, width - _RIGHT, HEIGHT - _BOTTOM
+    width, height = size
+    left, top, right, bottom = _LEFT, _TOP, width - _RIGHT, height - _BOTTOM
     x_top, x_ticks = _ticks(x, [point[0] for one in drawn for point in one.points])
     y_top, y_ticks = _ticks(y, [point[1] for one in drawn for point in one.points])
 
@@ -66,7 +72,7 @@ def chart(
         title,
         caption,
         width,
-        HEIGHT,
+        height,
         x.title,
         y.title,
         [(place((value, 0))[0], text) for value, text in x_ticks],

@@ -7,13 +7,21 @@ from functools import partial
 
 from confseg_ros.arrays import Bytes
 from confseg_ros.calibration.ladder import Ladder, build_ladder
+from confseg_ros.calibration.paper import FINE_RUNGS
 from confseg_ros.errors import ConfsegError
-from confseg_ros.evaluation.figures import Figures, add_labelled_figures, unlabelled_figures
+from confseg_ros.evaluation.figures import (
+    Figures,
+    add_labelled_figures,
+    add_latency_timeline,
+    latency,
+    unlabelled_figures,
+)
 from confseg_ros.evaluation.footage import Footage
 from confseg_ros.evaluation.gallery import picture
 from confseg_ros.evaluation.measure import measure, sketch_frame
 from confseg_ros.evaluation.totals import REASONS, Totals
 from confseg_ros.evaluation.verdicts import Bounds, bounds_of
+from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.frames import Frame
 from confseg_ros.parallel import Pool
@@ -22,7 +30,6 @@ from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter
 
 FORMAT_VERSION = 1
-_RUNGS = 250
 
 MaskWriter = Callable[[int, str, Mapping[str, Bytes]], None]
 
@@ -48,20 +55,8 @@ def evaluate(
     """
     segmenter = pool.segmenter
     bounds = bounds or bounds_of(segmenter.thresholds)
-    ladder = None
-    if footage.labels:
-        sketches = list(pool.map(sketch_frame, footage.design, title="Sampling scores"))
-        ladder = build_ladder(sketches, len(segmenter.classes), Refinement(), _RUNGS)
-    totals = _stream(pool, footage, bounds, ladder, write)
-
-    figures = unlabelled_figures(totals, segmenter.thresholds)
-    if ladder:
-        if not totals.predicted[:-1].any():
-            raise ConfsegError(
-                "Every pixel of the labels is ignored, so there is nothing to compare with. "
-                "Check the masks, and --mapping."
-            )
-        add_labelled_figures(figures, totals, segmenter.thresholds, bounds, ladder)
+    run = _with_labels if footage.labels else _without_labels
+    totals, figures = run(pool, footage, bounds, write)
     worst = totals.shortlist.chosen(REASONS)
     report = {
         "format": FORMAT_VERSION,
@@ -76,11 +71,46 @@ def evaluate(
         **_setup(segmenter, totals),
         **figures,
         "worst_frames": [
-            {"name": one.item.name, "frame": one.position, "reason": one.reason, "share": one.share}
+            {
+                "name": one.item.name,
+                "frame": one.position,
+                "stamp_ns": _header(one.item)[0],
+                "reason": one.reason,
+                "share": one.share,
+            }
             for one in worst
         ],
     }
-    return Evaluation(report, [picture(segmenter, one.item) for one in worst])
+    pictures = map_in_threads(partial(picture, segmenter), (one.item for one in worst))
+    return Evaluation(report, list(pictures))
+
+
+def _without_labels(
+    pool: Pool, footage: Footage, bounds: Bounds, write: MaskWriter | None
+) -> tuple[Totals, Figures]:
+    totals = _stream(pool, footage, bounds, None, write)
+    figures = unlabelled_figures(totals, pool.segmenter.thresholds)
+    add_latency_timeline(figures, totals)
+    return totals, figures
+
+
+def _with_labels(
+    pool: Pool, footage: Footage, bounds: Bounds, write: MaskWriter | None
+) -> tuple[Totals, Figures]:
+    """Time only the design frames, so that the rest can be counted while others are segmented."""
+    thresholds = pool.segmenter.thresholds
+    design = pool.map(sketch_frame, footage.design, title="Sampling scores", timed=True)
+    sketches, seconds = zip(*design, strict=True)
+    ladder = build_ladder(sketches, len(thresholds.classes), Refinement(), FINE_RUNGS)
+    totals = _stream(pool, footage, bounds, ladder, write)
+    if not totals.predicted[:-1].any():
+        raise ConfsegError(
+            "Every pixel of the labels is ignored, so there is nothing to compare with. "
+            "Check the masks, and --mapping."
+        )
+    figures = unlabelled_figures(totals, thresholds) | {"latency_ms": latency(seconds)}
+    add_labelled_figures(figures, totals, thresholds, bounds, ladder)
+    return totals, figures
 
 
 def _stream(
@@ -95,13 +125,17 @@ def _stream(
             yield item
 
     work = partial(measure, ladder=ladder, keep_masks=write is not None)
-    for measured in pool.map(work, items(), total=footage.count, title="Evaluating"):
+    timed = ladder is None
+    for measured in pool.map(work, items(), total=footage.count, title="Evaluating", timed=timed):
         item = under_way.popleft()
         totals.add(item, measured)
         if write:
-            header = (item.stamp_ns, item.frame_id) if isinstance(item, Frame) else (0, "")
-            write(*header, measured.masks)
+            write(*_header(item), measured.masks)
     return totals
+
+
+def _header(item: Frame | Sample) -> tuple[int, str]:
+    return (item.stamp_ns, item.frame_id) if isinstance(item, Frame) else (0, "")
 
 
 def _setup(segmenter: Segmenter, totals: Totals) -> Figures:
@@ -129,10 +163,10 @@ def _cautions(segmenter: Segmenter, footage: Footage, totals: Totals) -> list[st
     labelled, certificate = len(totals.labelled), segmenter.thresholds.certificate
     rides = len({totals.rides[position] for position in totals.labelled})
     found = []
-    if totals.trained_on:
+    if trained_on := sum(totals.trained_on):
         found.append(
-            f"The model was trained on {totals.trained_on} of the {labelled} labelled frames, "
-            "so the figures flatter it."
+            f"The model was trained on {trained_on} of the {labelled} labelled frames, so the "
+            "figures flatter it. A bound counts as held only if it holds on the others."
         )
     if certificate and (certificate.frames, certificate.rides) == (labelled, rides):
         found.append(

@@ -1,6 +1,7 @@
 """From an evaluation's totals to the figures of report.json."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from confseg_ros.evaluation import histograms, metrics
 from confseg_ros.evaluation.metrics import share
 from confseg_ros.evaluation.sweep import alpha_sweep, risk_coverage
 from confseg_ros.evaluation.totals import Totals
-from confseg_ros.evaluation.verdicts import ABSTAINS, CONFIDENCE, Bounds, gravest, judge
+from confseg_ros.evaluation.verdicts import ABSTAINS, CONFIDENCE, Bounds, gravest, judge_unseen
 from confseg_ros.runtime.thresholds import Thresholds
 
 Figures: TypeAlias = dict[str, Any]
@@ -22,18 +23,16 @@ _DISTRIBUTION_BINS = 96
 
 def unlabelled_figures(totals: Totals, thresholds: Thresholds) -> Figures:
     """The figures that need no labels, over every pixel of every frame."""
-    rejected, uncertainty, seconds = totals.course()
+    rejected, uncertainty, _ = totals.course()
     predicted, accepted = totals.predicted.sum(0), totals.published.sum(0)
     rides = ride_numbers(totals.rides)
     frames = np.bincount(rides)
     stride = math.ceil(len(rides) / _TIMELINE_POINTS)
     starts = np.arange(0, len(rides), stride)
     lengths = np.diff(starts, append=len(rides))
-    latency = np.percentile(1000 * seconds, [50, 95, 99, 100]).tolist()
     return {
         "rejected": share(accepted[-1], accepted.sum()),
         "mean_uncertainty": float(uncertainty.mean()),
-        "latency_ms": dict(zip(("median", "p95", "p99", "max"), latency, strict=True)),
         "classes": {
             name: {
                 "aleatoric_threshold": thresholds.aleatoric[index],
@@ -44,9 +43,15 @@ def unlabelled_figures(totals: Totals, thresholds: Thresholds) -> Figures:
             for index, name in enumerate(thresholds.classes)
         },
         "rides": {
-            name: {"frames": int(count), "rejected": lost / count, "mean_uncertainty": sum_ / count}
-            for name, count, lost, sum_ in zip(
+            name: {
+                "first_frame": first,
+                "frames": count,
+                "rejected": lost / count,
+                "mean_uncertainty": sum_ / count,
+            }
+            for name, first, count, lost, sum_ in zip(
                 dict.fromkeys(totals.rides),
+                np.unique(rides, return_index=True)[1].tolist(),
                 frames.tolist(),
                 np.bincount(rides, rejected).tolist(),
                 np.bincount(rides, uncertainty).tolist(),
@@ -59,9 +64,21 @@ def unlabelled_figures(totals: Totals, thresholds: Thresholds) -> Figures:
             "rejected": (np.add.reduceat(rejected, starts) / lengths).tolist(),
             "most_rejected": np.maximum.reduceat(rejected, starts).tolist(),
             "uncertainty": (np.add.reduceat(uncertainty, starts) / lengths).tolist(),
-            "slowest_ms": np.maximum.reduceat(1000 * seconds, starts).tolist(),
         },
     }
+
+
+def latency(seconds: Sequence[float]) -> Figures:
+    """The spread of the frames' latency, in milliseconds."""
+    points = (1000 * np.percentile(seconds, [50, 95, 99, 100])).tolist()
+    return dict(zip(("median", "p95", "p99", "max"), points, strict=True))
+
+
+def add_latency_timeline(figures: Figures, totals: Totals) -> None:
+    """Add the latency, where every frame was timed."""
+    seconds, timeline = totals.course()[-1], figures["timeline"]
+    figures["latency_ms"] = latency(seconds)
+    timeline["slowest_ms"] = np.maximum.reduceat(1000 * seconds, timeline["frame"]).tolist()
 
 
 def add_labelled_figures(
@@ -69,7 +86,9 @@ def add_labelled_figures(
 ) -> None:
     """Add the verdicts and the paper's Tables 1 to 4, over the labelled pixels."""
     _add_quality(figures, totals, thresholds.classes)
+    _add_scores(figures, totals, thresholds.classes)
     _add_verdicts(figures, totals, thresholds, bounds)
+    _add_course(figures, totals, thresholds.classes)
     folds = list(totals.folds.values())
     figures["alpha_sweep"] = alpha_sweep(folds, ladder, thresholds.classes)
     curves = map(risk_coverage, np.sum(folds, axis=0))
@@ -78,17 +97,20 @@ def add_labelled_figures(
 
 def _add_quality(figures: Figures, totals: Totals, classes: tuple[str, ...]) -> None:
     confusion, confidence = totals.predicted[:-1, :-1], totals.scores[histograms.CONFIDENCE]
-    figures |= metrics.overall_quality(confusion)
+    overlaps = metrics.overlaps(confusion)
+    figures |= metrics.overall_quality(overlaps)
     figures["ece"] = metrics.expected_calibration_error(confidence)
     figures["aurc"] = metrics.area_under_risk_coverage(confidence)
     for index, name in enumerate(classes):
-        figures["classes"][name] |= metrics.class_quality(confusion, index)
+        figures["classes"][name] |= metrics.class_quality(overlaps, index)
         probability = totals.scores[histograms.FIRST_CLASS + index]
         figures["classes"][name]["ap"] = metrics.average_precision(probability)
     figures["confusion"] = confusion.tolist()
     columns = (column.tolist() for column in metrics.reliability(confidence))
     figures["reliability"] = dict(zip(("pixels", "confidence", "accuracy"), columns, strict=True))
 
+
+def _add_scores(figures: Figures, totals: Totals, classes: tuple[str, ...]) -> None:
     means: Figures = {}
     figures["distributions"] = {}
     for score, row, top in (
@@ -116,7 +138,6 @@ def _add_quality(figures: Figures, totals: Totals, classes: tuple[str, ...]) -> 
 
 def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, bounds: Bounds) -> None:
     rides = [totals.rides[position] for position in totals.labelled]
-    groups = ride_groups(rides)
     bad, exposure = totals.claims()
     predicted = totals.predicted[:-1].sum(0)
     abstains = (thresholds.table() < 0).any(0).reshape(-1, len(thresholds.classes)).all(0)
@@ -126,7 +147,9 @@ def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, boun
             "coverage": accepted / max(1, int(predicted[index])),
             "risk": int(bad[index].sum()) / max(1, accepted),  # Eq. 13
             "rejected_pixels": int(predicted[index] - accepted),
-            **judge(bad[index], exposure[index], groups, bounds.alphas[index]),
+            **judge_unseen(
+                bad[index], exposure[index], rides, totals.trained_on, bounds.alphas[index]
+            ),
         }
         if abstains[index]:
             reason = "The thresholds accept no pixel as this class."
@@ -137,24 +160,37 @@ def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, boun
             "obstacles": bounds.obstacles,
             "drivable": bounds.drivable,
             "rate": share(bad[-1].sum(), exposure[-1].sum()),
-            **judge(bad[-1], exposure[-1], groups, bounds.max_miss),
+            **judge_unseen(bad[-1], exposure[-1], rides, totals.trained_on, bounds.max_miss),
         }
         claims.append(figures["miss"])
-    figures["verdict"] = gravest(claim["verdict"] for claim in claims)
+    # Accepting nothing misses nothing, and that must not pass for a bound that held.
+    figures["verdict"] = ABSTAINS if abstains.all() else gravest(c["verdict"] for c in claims)
     figures["intervals"] = {
         "confidence": CONFIDENCE,
         "over": "rides" if len(set(rides)) >= FEWEST_RIDES else "blocks",
-        "units": int(groups.max()) + 1,
+        "units": int(ride_groups(rides).max()) + 1,
     }
 
+
+def _add_course(figures: Figures, totals: Totals, classes: tuple[str, ...]) -> None:
+    """Add the errors of each ride, and those along the timeline."""
+    rides = [totals.rides[position] for position in totals.labelled]
+    bad, exposure = totals.claims()
     numbers = ride_numbers(rides)
     ride_bad, ride_exposure = (
         np.array([np.bincount(numbers, row) for row in side]).T for side in (bad, exposure)
     )
     for number, ride in enumerate(dict.fromkeys(rides)):
         *risks, miss = map(share, ride_bad[number], ride_exposure[number])
-        risk = dict(zip(thresholds.classes, risks, strict=True))
-        figures["rides"][ride] |= {"risk": risk, "miss": miss}
+        overlaps = totals.overlaps[ride]
+        figures["rides"][ride] |= {
+            **metrics.overall_quality(overlaps),
+            "iou": {
+                name: metrics.class_quality(overlaps, c)["iou"] for c, name in enumerate(classes)
+            },
+            "risk": dict(zip(classes, risks, strict=True)),
+            "miss": miss,
+        }
     stride = figures["timeline"]["frames_per_point"]
     points, length = np.array(totals.labelled) // stride, len(figures["timeline"]["frame"])
     wrong, accepted = (np.bincount(points, side[:-1].sum(0), length) for side in (bad, exposure))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from confseg_ros.errors import ConfsegError
 from confseg_ros.io.background import read_ahead
 from confseg_ros.io.dataset import Sample, is_dataset, open_dataset
 from confseg_ros.io.frames import Findings, Frame
@@ -23,7 +24,7 @@ class Footage:
         paths: The inputs.
         frames: In order. A dataset's are still on disk, so that workers share the decoding.
         count: How many there should be.
-        design: A few at random, whose scores space the candidate thresholds of the alpha sweep.
+        design: A few at random, whose scores space the alpha sweep's candidate thresholds.
         labels: Where the labels came from, or None without labels.
         findings: What went wrong in reading; complete once `frames` is used up.
     """
@@ -53,6 +54,11 @@ def open_footage(
         samples = dataset.samples
         design = random.Random(0).sample(samples, min(DESIGN_FRAMES, len(samples)))  # noqa: S311
         return Footage(tuple(paths), samples, len(samples), design, dataset.labels)
+    if mapping and not sparse:
+        raise ConfsegError(
+            f"--mapping says what labels mean, and {paths[0]} has none. Give a dataset "
+            "(images/ with labels/), --labels or --label-topic."
+        )
     skip = [label_folder] if label_folder and not is_dataset(label_folder) else []
     source = open_source(paths, topic=topic, encoding=encoding, label_topic=label_topic, skip=skip)
     frames = read_ahead(labelled_frames(source, classes, folder=label_folder, mapping=mapping))

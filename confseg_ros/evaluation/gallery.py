@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import cast
 
 import cv2
-import numpy as np
 
 from confseg_ros.arrays import IGNORED, REJECTED, Bytes
 from confseg_ros.evaluation.footage import load
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.drawing import heat, overlay
 from confseg_ros.io.frames import Frame
+from confseg_ros.runtime.masks import scale_plane
 from confseg_ros.runtime.segmenter import Segmenter
 
 _FOR_EACH_REASON = 3
@@ -40,43 +40,45 @@ class Shortlist:
     def offer(self, new: Candidate) -> None:
         """Keep the frame if it is among the worst so far."""
         kept = self._kept.setdefault(new.reason, [])
-        near = [
-            old
-            for old in kept
-            if old.item.ride == new.item.ride and new.position - old.position <= self._gap
-        ]
+        near = [old for old in kept if self._neighbours(old, new)]
         if new.share > max((old.share for old in near), default=0):
             apart = [old for old in kept if not any(old is other for other in near)]
             kept[:] = sorted([*apart, new], key=lambda one: -one.share)[:_FOR_EACH_REASON]
 
     def chosen(self, reasons: tuple[str, ...]) -> list[Candidate]:
-        """The worst frames, each under the first of `reasons` that lists it."""
-        frames: dict[int, Candidate] = {}
+        """The worst frames, each under the first of `reasons` that lists its moment."""
+        frames: list[Candidate] = []
         for reason in reasons:
             for candidate in self._kept.get(reason, ()):
-                frames.setdefault(candidate.position, candidate)
-        return list(frames.values())
+                if not any(self._neighbours(candidate, shown) for shown in frames):
+                    frames.append(candidate)
+        return frames
+
+    def _neighbours(self, one: Candidate, other: Candidate) -> bool:
+        return one.item.ride == other.item.ride and abs(one.position - other.position) <= self._gap
 
 
 def picture(segmenter: Segmenter, item: Frame | Sample) -> dict[str, str]:
     """Segment a frame again, and give its views by caption, as data URLs."""
     frame = load(item)
-    rgb, truth, masks = frame.rgb, frame.label, segmenter(frame.rgb)
-    views = {"Camera": rgb, "Published label": overlay(rgb, masks.label)}
-    if truth is None:
-        views["Uncertainty"] = heat(masks.uncertainty)
+    masks = segmenter(frame.rgb)
+    shrink = min(1, _PICTURE_SIDE / max(masks.size))
+    size = max(1, round(masks.size[0] * shrink)), max(1, round(masks.size[1] * shrink))
+    rgb = cast("Bytes", cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA))
+    label = scale_plane(masks.label, size)
+    views = {"Camera": rgb, "Published label": overlay(rgb, label)}
+    if frame.label is None:
+        views["Uncertainty (pale: unsure)"] = heat(scale_plane(masks.uncertainty, size))
     else:
-        known = truth != IGNORED
-        wrong = known & (masks.label != REJECTED) & (masks.label != truth)
-        views["True label"] = np.where(known[..., None], overlay(rgb, truth), rgb // 4)
-        views["Accepted and wrong"] = np.where(wrong[..., None], np.uint8(_WRONG), rgb // 2)
+        truth = scale_plane(frame.label, size)
+        painted, marked = overlay(rgb, truth), rgb // 2
+        painted[truth == IGNORED] = 0
+        marked[(truth != IGNORED) & (label != REJECTED) & (label != truth)] = _WRONG
+        views |= {"True label (black: ignored)": painted, "Accepted and wrong": marked}
     return {caption: _data_url(view) for caption, view in views.items()}
 
 
 def _data_url(rgb: Bytes) -> str:
-    height, width = rgb.shape[:2]
-    scale = min(1, _PICTURE_SIDE / max(width, height))
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    small = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), size, interpolation=cv2.INTER_AREA)
-    _, jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 80])
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])
     return "data:image/jpeg;base64," + base64.b64encode(cast("bytes", jpeg)).decode()

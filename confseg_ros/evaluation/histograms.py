@@ -1,21 +1,20 @@
 """What is kept of a frame's pixels: histograms that add up over frames.
 
-Every pixel is counted at the camera's size. Each histogram packs its axes into one uint16 plane,
-which OpenCV counts several times faster than it counts the planes side by side.
+The counts are exact, and of the camera's pixels.
 """
 
 import math
-from typing import TypeAlias, cast
+from functools import lru_cache
+from typing import Any, TypeAlias, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from confseg_ros.arrays import Bytes, Floats
-from confseg_ros.runtime.masks import Masks
+from confseg_ros.arrays import Bytes, Doubles, Floats, Size
+from confseg_ros.runtime.masks import Masks, scale_plane
 
 Counts: TypeAlias = NDArray[np.int64]
-_Keys: TypeAlias = NDArray[np.uint16]
 
 BINS = 3840
 """Bins over a score's range: fine enough for three decimals, and a multiple of ECE's 15."""
@@ -33,9 +32,13 @@ def confusion(truth: Bytes | None, said: Bytes, classes: int) -> Counts:
     The last row holds ignored or unlabelled pixels, and the last column rejected ones.
     """
     side = classes + 1
-    keys = cv2.min(said, classes).astype(np.uint16)
-    keys += side * (classes if truth is None else cv2.min(truth, classes).astype(np.uint16))
-    return _count(keys, side * side).astype(np.int64).reshape(side, side)
+    # OpenCV counts one packed plane several times faster than two planes side by side.
+    # Adding one turns 255 into 0, which the roll then puts last.
+    keys = (said + 1).astype(np.uint16)
+    if truth is not None:
+        keys += (truth + 1).astype(np.uint16) * side
+    counts = cv2.calcHist([keys], [0], None, [side * side], [0, side * side])
+    return np.roll(counts.astype(np.int64).reshape(side, side), -1, (0, 1))
 
 
 def score_histograms(masks: Masks, truth: Bytes, classes: int) -> NDArray[np.int32]:
@@ -47,29 +50,55 @@ def score_histograms(masks: Masks, truth: Bytes, classes: int) -> NDArray[np.int
     planes = masks.native
     if planes.probability is None:
         raise ValueError("Evaluation needs Segmenter(probabilities=True).")
-    ignored = (truth >= classes).astype(np.uint16) * (2 * BINS)
+    extra, truth, weights = _weighted_pixels(truth, planes.predicted.shape)
+    weights *= truth < classes
 
-    def split_by(second: NDArray[np.bool_]) -> _Keys:
-        return cast("_Keys", second.astype(np.uint16) * BINS + ignored)
+    def listed(plane: NDArray[Any]) -> NDArray[Any]:
+        return np.concatenate([plane.ravel(), plane.take(extra)])
 
-    wrong = split_by(masks.predicted != truth)
-    rows = [
-        masks.scale(_bins(planes.confidence, 1.0)) + wrong,
-        masks.scale(_bins(planes.aleatoric, math.log(classes))) + wrong,
-        masks.scale(_bins(planes.epistemic, MAX_EPISTEMIC)) + wrong,
+    def histogram(score: Floats, top: float, second: NDArray[np.bool_]) -> Doubles:
+        keys = listed(_bins(score, top)) + second * np.uint16(BINS)
+        return cast("Doubles", np.bincount(keys, weights, 2 * BINS))
+
+    wrong = listed(planes.predicted) != truth
+    histograms = [
+        histogram(planes.confidence, 1.0, wrong),
+        histogram(planes.aleatoric, math.log(classes), wrong),
+        histogram(planes.epistemic, MAX_EPISTEMIC, wrong),
+        *(histogram(plane, 1.0, truth != index) for index, plane in enumerate(planes.probability)),
     ]
-    histograms = [_count(keys, 2 * BINS) for keys in rows]
-    for index, probability in enumerate(planes.probability):
-        keys = masks.scale(_bins(probability, 1.0)) + split_by(truth != index)
-        histograms.append(_count(keys, 2 * BINS))
     return np.array(histograms, np.int32).reshape(-1, 2, BINS)
 
 
-def _bins(score: Floats, top: float) -> _Keys:
+def _weighted_pixels(
+    truth: Bytes, shape: tuple[int, ...]
+) -> tuple[NDArray[np.int32], Bytes, Doubles]:
+    """List a frame's pixels at the network's size, so that a large camera costs little more.
+
+    Each network pixel has one entry, weighted by how many camera pixels under it share one true
+    class. Every other camera pixel, along the label's edges, follows as an entry of its own.
+
+    Returns:
+        The network pixel of each such extra entry; then every entry's true class and weight.
+    """
+    network, camera = (shape[1], shape[0]), (truth.shape[1], truth.shape[0])
+    sources, areas = _footprints(network, camera)
+    usual = scale_plane(truth, network)
+    odd = np.flatnonzero(scale_plane(usual, camera) != truth)
+    extra = sources[odd]
+    weights = np.concatenate([areas, np.ones(len(odd))])
+    np.subtract.at(weights, extra, 1.0)
+    return extra, np.concatenate([usual.ravel(), truth.take(odd)]), weights
+
+
+@lru_cache(maxsize=2)
+def _footprints(network: Size, camera: Size) -> tuple[NDArray[np.int32], Counts]:
+    """Give each camera pixel's network pixel, and each network pixel's number of camera pixels."""
+    ids = np.arange(network[0] * network[1], dtype=np.int32).reshape(network[::-1])
+    sources = scale_plane(ids, camera).ravel()
+    return sources, np.bincount(sources, minlength=ids.size)
+
+
+def _bins(score: Floats, top: float) -> NDArray[np.uint16]:
     scaled = score * np.float32(BINS / top)
     return scaled.clip(0, BINS - 1, out=scaled).astype(np.uint16)
-
-
-def _count(keys: _Keys, length: int) -> Floats:
-    """Count each key under `length`; larger ones are left out."""
-    return cast("Floats", cv2.calcHist([keys], [0], None, [length], [0, length]).ravel())

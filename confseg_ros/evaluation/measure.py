@@ -42,7 +42,7 @@ class Measurement:
 
     Attributes:
         size: The frame's.
-        seconds: How long segmenting took.
+        seconds: How long segmenting took, with any wait for a shared segmenter.
         uncertainty: The mean of the uncertainty mask, over 0..1.
         predicted: The `confusion` before rejection.
         published: The `confusion` of the published label.
@@ -59,9 +59,10 @@ class Measurement:
     masks: dict[str, Bytes]
 
 
-def sketch_frame(segmenter: Segmenter, item: Frame | Sample) -> Sketch:
-    """Sample a design frame's scores."""
-    return sketch(segmenter(load(item).rgb).native, Refinement(), len(segmenter.classes))
+def sketch_frame(segmenter: Segmenter, item: Frame | Sample) -> tuple[Sketch, float]:
+    """Sample a design frame's scores, and give the seconds that segmenting took."""
+    masks, seconds = _timed(segmenter, load(item).rgb)
+    return sketch(masks.native, Refinement(), len(segmenter.classes)), seconds
 
 
 def measure(
@@ -69,9 +70,7 @@ def measure(
 ) -> Measurement:
     """Segment a frame under the segmenter's thresholds, and count its pixels."""
     frame, classes = load(item), len(segmenter.classes)
-    started = time.perf_counter()
-    masks = segmenter(frame.rgb)
-    seconds = time.perf_counter() - started
+    masks, seconds = _timed(segmenter, frame.rgb)
     labelled = None
     if frame.label is not None and ladder:
         # The sweep tries other thresholds, so it starts from the mask before any rejection.
@@ -90,6 +89,11 @@ def measure(
         labelled,
         _published(frame.rgb, masks) if keep_masks else {},
     )
+
+
+def _timed(segmenter: Segmenter, rgb: Bytes) -> tuple[Masks, float]:
+    started = time.perf_counter()
+    return segmenter(rgb), time.perf_counter() - started
 
 
 def _published(rgb: Bytes, masks: Masks) -> dict[str, Bytes]:

@@ -14,16 +14,17 @@ def share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def class_quality(confusion: Counts, index: int) -> dict[str, float | None]:
-    """One class against the rest (Table 2), from labelled pixels by true and predicted class."""
-    hits, true, predicted = (
-        confusion[index, index],
-        confusion[index].sum(),
-        confusion[:, index].sum(),
-    )
+def overlaps(confusion: Counts) -> Counts:
+    """Each class's right, true and predicted pixels in three rows: all that Table 2 needs."""
+    return np.array([confusion.diagonal(), confusion.sum(1), confusion.sum(0)])
+
+
+def class_quality(overlaps: Counts, index: int) -> dict[str, float | None]:
+    """One class against the rest (Table 2)."""
+    (hits, true, predicted), pixels = overlaps[:, index], overlaps[1].sum()
     mistakes = true + predicted - 2 * hits
     return {
-        "accuracy": share(confusion.sum() - mistakes, confusion.sum()),
+        "accuracy": share(pixels - mistakes, pixels),
         "iou": share(hits, hits + mistakes),
         "precision": share(hits, predicted),
         "recall": share(hits, true),
@@ -31,10 +32,10 @@ def class_quality(confusion: Counts, index: int) -> dict[str, float | None]:
     }
 
 
-def overall_quality(confusion: Counts) -> dict[str, float | None]:
+def overall_quality(overlaps: Counts) -> dict[str, float | None]:
     """Pixel accuracy, and the means of IoU and recall over the classes that have them."""
-    hits, true = confusion.diagonal(), confusion.sum(1)
-    union = true + confusion.sum(0) - hits
+    hits, true, predicted = overlaps
+    union = true + predicted - hits
     iou, recall = hits / np.maximum(union, 1), hits / np.maximum(true, 1)
     return {
         "pixel_accuracy": share(hits.sum(), true.sum()),

@@ -9,7 +9,7 @@ from confseg_ros.arrays import REJECTED
 from confseg_ros.evaluation.evaluate import Evaluation
 from confseg_ros.evaluation.figures import Figures
 from confseg_ros.evaluation.plots import class_colours, labelled_charts, timeline_charts
-from confseg_ros.evaluation.verdicts import BROKEN, HELD, TOO_LITTLE_DATA, UNBOUNDED
+from confseg_ros.evaluation.verdicts import ABSTAINS, BROKEN, HELD, TOO_LITTLE_DATA, UNBOUNDED
 from confseg_ros.io.drawing import PALETTE
 
 HTML, JSON = "report.html", "report.json"
@@ -24,6 +24,7 @@ def write_report(folder: Path, evaluation: Evaluation) -> None:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Each template is used once, and folding its constants costs more.
     )
     environment.filters.update(percent=percent, fixed=_fixed, counted=counted)
     page = environment.get_template(HTML).render(
@@ -32,7 +33,8 @@ def write_report(folder: Path, evaluation: Evaluation) -> None:
         claims=claims(report),
         colours=class_colours(report),
         rejected_colour=f"#{bytes(PALETTE[REJECTED]).hex()}",
-        charts=timeline_charts(report) | (labelled_charts(report) if report["verdict"] else {}),
+        timelines=timeline_charts(report),
+        charts=labelled_charts(report) if report["verdict"] else {},
         pictures=evaluation.pictures,
     )
     (folder / HTML).write_text(page, "utf-8", errors="replace")
@@ -62,6 +64,8 @@ def summarise(report: Figures) -> str:
                 columns.format(row["name"], coverage, rate, interval, bound, row["verdict"])
             )
         lines.append("")
+        if report["intervals"]["over"] != "rides":
+            lines.append("With so few rides, the intervals say nothing of other rides.")
     return "\n".join([*lines, *report["cautions"]])
 
 
@@ -81,16 +85,22 @@ def claims(report: Figures) -> list[Figures]:
 
 def headline(report: Figures) -> str:
     """Say the verdict in one sentence."""
-    verdict = report["verdict"]
-    names = [row["name"] for row in claims(report) if row["verdict"] == verdict]
-    which = " and ".join(names) if len(names) < 3 else f"{len(names)} bounds"
+    verdict, rows = report["verdict"], claims(report)
+    gravest = [row for row in rows if row["verdict"] == verdict]
+    if verdict == TOO_LITTLE_DATA and (
+        above := [row for row in gravest if (row["rate"] or 0) > row["bound"]]
+    ):
+        return f"Above the bound, with too little data to be sure: {_names(above, 'bounds')}"
+    if verdict == HELD and (unused := [row for row in rows if row["verdict"] == ABSTAINS]):
+        return f"Every bound held, but nothing is accepted as {_names(unused, 'classes')}"
     return {
         None: "No labels, so no verdict on the error bound",
-        BROKEN: f"Broken: {which}",
-        TOO_LITTLE_DATA: f"Too little data to judge {which}",
+        BROKEN: f"Error bound broken: {_names(gravest, 'bounds')}",
+        TOO_LITTLE_DATA: f"Too little data to judge {_names(gravest, 'bounds')}",
         HELD: "Every bound held",
-        UNBOUNDED: "No bound to test, as the thresholds are not calibrated",
-    }.get(verdict, "The thresholds accept nothing")
+        UNBOUNDED: "No bound to test: calibrate the thresholds, or give --alpha",
+        ABSTAINS: "The thresholds accept nothing",
+    }[verdict]
 
 
 def percent(share: float | None) -> str:
@@ -103,6 +113,10 @@ def percent(share: float | None) -> str:
 def counted(count: int, noun: str) -> str:
     """Give "1 frame" or "1,200 frames"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _names(rows: list[Figures], plural: str) -> str:
+    return " and ".join(row["name"] for row in rows) if len(rows) < 3 else f"{len(rows)} {plural}"
 
 
 def _fixed(value: float | None, decimals: int = 3) -> str:

@@ -1,11 +1,13 @@
 """The report's charts, from the figures in report.json."""
 
-from confseg_ros.evaluation.charts import WIDE, Axis, Chart, Series, chart
+from confseg_ros.evaluation.charts import STRIP, Axis, Chart, Series, chart
 from confseg_ros.evaluation.figures import Figures
 from confseg_ros.io.drawing import PALETTE
 
 _INK, _GREY, _RIGHT, _WRONG = "#1c2430", "#8a94a3", "#0072b2", "#c62842"
 _REJECTED, _PALE_REJECTED = "#b07d00", "#e6cf8a"
+_SHARE = Axis("share", percent=True)
+_MARKED_RIDES = 40
 
 
 def class_colours(report: Figures) -> dict[str, str]:
@@ -13,36 +15,41 @@ def class_colours(report: Figures) -> dict[str, str]:
     return {name: f"#{bytes(PALETTE[index]).hex()}" for index, name in enumerate(report["classes"])}
 
 
-def timeline_charts(report: Figures) -> dict[str, Chart]:
-    """Rejection, uncertainty, risk and latency along the footage."""
+def timeline_charts(report: Figures) -> list[Chart]:
+    """Risk or latency, rejection and uncertainty along the footage, each on a scale of its own."""
     timeline = report["timeline"]
-    stride, frames = timeline["frames_per_point"], Axis("frame", top=max(report["frames"] - 1, 5))
+    frames = Axis("frame", top=max(report["frames"] - 1, 5))
+    starts = [(ride["first_frame"], 0) for ride in report["rides"].values()][1:]
+    rides = Series("", _GREY, starts if len(starts) < _MARKED_RIDES else [], "rule")
 
     def along(key: str, name: str, colour: str, style: str = "line") -> Series:
-        pairs = zip(timeline["frame"], timeline.get(key, ()), strict=False)
+        pairs = zip(timeline["frame"], timeline[key], strict=True)
         points = [(frame, value) for frame, value in pairs if value is not None]
         return Series(name, colour, points, style if len(points) > 1 else "dots")
 
-    series = [
-        along("rejected", "rejected pixels", _REJECTED),
-        along("uncertainty", "mean uncertainty", _RIGHT),
-        along("risk", "wrong among accepted", _WRONG, "dots"),
-    ]
-    caption = "Rides follow one another. Uncertainty is total entropy as a share of its maximum."
-    if stride > 1:
-        series.insert(0, along("most_rejected", "most rejected frame", _PALE_REJECTED))
-        caption += f" Each point stands for {stride} frames."
-    return {
-        "timeline": chart("", caption, frames, Axis("share", percent=True), series, width=WIDE),
-        "latency": chart(
-            "Latency",
-            "From a decoded frame to its masks, on the machine that made this report.",
-            frames,
-            Axis("milliseconds"),
-            [along("slowest_ms", "slowest frame" if stride > 1 else "each frame", _INK)],
-            width=WIDE,
+    def strip(title: str, caption: str, *series: Series, y: Axis = _SHARE) -> Chart:
+        return chart(title, caption, frames, y, [rides, *series], size=STRIP)
+
+    rejected = [along("rejected", "", _REJECTED)]
+    if timeline["frames_per_point"] > 1:
+        rejected = [
+            along("most_rejected", "worst frame", _PALE_REJECTED),
+            along("rejected", "mean", _REJECTED),
+        ]
+    charts = [
+        strip("Rejected pixels", "", *rejected),
+        strip(
+            "Uncertainty",
+            "Mean total entropy, as a share of its maximum.",
+            along("uncertainty", "", _RIGHT),
         ),
-    }
+    ]
+    if "risk" in timeline:
+        errors = along("risk", "", _WRONG, "dots")
+        return [strip("Wrong among the accepted pixels", "", errors), *charts]
+    caption = "From a decoded frame to its masks, on the machine that made this report."
+    slowest = along("slowest_ms", "", _INK)
+    return [*charts, strip("Latency", caption, slowest, y=Axis("milliseconds"))]
 
 
 def labelled_charts(report: Figures) -> dict[str, Chart]:

@@ -9,6 +9,7 @@ from confseg_ros.calibration.counts import Counts
 from confseg_ros.evaluation.gallery import Candidate, Shortlist
 from confseg_ros.evaluation.histograms import BINS, FIRST_CLASS
 from confseg_ros.evaluation.measure import Labelled, Measurement
+from confseg_ros.evaluation.metrics import overlaps
 from confseg_ros.evaluation.verdicts import Bounds
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.fingerprint import Gallery
@@ -29,7 +30,8 @@ class Totals:
         folds: The sums of the sweep's counts, over up to `FOLDS` sets of whole rides.
         rides: Each frame's.
         labelled: The positions of the frames with labels.
-        trained_on: How many of those the model was trained on.
+        trained_on: For each of those, whether the model was trained on it.
+        overlaps: By labelled ride, each class's right, true and predicted pixels.
         sizes: The image sizes met.
         shortlist: The frames most worth a look.
     """
@@ -42,7 +44,8 @@ class Totals:
         self.folds: dict[int, Counts] = {}
         self.rides: list[str] = []
         self.labelled: list[int] = []
-        self.trained_on = 0
+        self.trained_on: list[bool] = []
+        self.overlaps: dict[str, Counts] = {}
         self.sizes: set[Size] = set()
         self.shortlist = Shortlist(frames)
         self._training_frames = Gallery(info.trained_on)
@@ -64,6 +67,8 @@ class Totals:
             worst = self._add_claims(measured.published)
             self._add_scores(item.ride, measured.labelled)
             self.labelled.append(position)
+            own = overlaps(measured.predicted[:-1, :-1])
+            self.overlaps[item.ride] = own + self.overlaps.get(item.ride, 0)
             shares = {reason: count / pixels for reason, count in worst.items()}
         else:
             shares = {"rejected": rejected, "uncertain": measured.uncertainty}
@@ -94,4 +99,4 @@ class Totals:
         self.scores += labelled.scores
         fold = self._fold_of.setdefault(ride, len(self._fold_of) % FOLDS)
         self.folds[fold] = labelled.levels + self.folds.get(fold, 0)
-        self.trained_on += labelled.fingerprint in self._training_frames
+        self.trained_on.append(labelled.fingerprint in self._training_frames)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from confseg_ros.calibration.betting import fewest_units
 from confseg_ros.calibration.counts import Counts
-from confseg_ros.calibration.rides import ratio_interval
-from confseg_ros.calibration.settings import DRIVABLE, NO_BOUND, OBSTACLES, Settings, parse_alphas
+from confseg_ros.calibration.rides import ratio_interval, ride_groups
+from confseg_ros.calibration.settings import DRIVABLE, NO_BOUND, OBSTACLES, Settings, typed_alphas
+from confseg_ros.errors import ConfsegError
 from confseg_ros.runtime.thresholds import Thresholds
 
 CONFIDENCE = 0.9
@@ -44,9 +45,10 @@ class Bounds:
 def bounds_of(
     thresholds: Thresholds, *, alpha: Sequence[str] = (), max_miss: float | None = None
 ) -> Bounds:
-    """Take the certificate's bounds, or in their place those typed as for `confseg calibrate`."""
+    """Take the certificate's bounds, but for those that are typed as for `confseg calibrate`."""
     classes, certificate = thresholds.classes, thresholds.certificate
-    alphas = tuple(outcome.alpha for outcome in certificate.outcomes) if certificate else ()
+    outcomes = zip(classes, certificate.outcomes, strict=True) if certificate else ()
+    alphas = {name: outcome.alpha for name, outcome in outcomes} | typed_alphas(alpha, classes)
     if max_miss is None:
         max_miss = certificate.max_miss if certificate else NO_BOUND
     if certificate and certificate.drivable and certificate.obstacles:
@@ -55,15 +57,17 @@ def bounds_of(
         drivable, obstacles = (
             tuple(name for name in usual if name in classes) for usual in (DRIVABLE, OBSTACLES)
         )
-    checked = Settings(
-        classes,
-        parse_alphas(alpha, classes) if alpha else alphas,
-        max_miss=max_miss,
-        drivable=drivable,
-        obstacles=obstacles,
+    if max_miss != NO_BOUND and not (drivable and obstacles):
+        raise ConfsegError(
+            f"--max-miss needs to know which of {', '.join(classes)} are drivable and which are "
+            "obstacles. Give --thresholds that were calibrated with --drivable and --obstacles."
+        )
+    # Calibration's settings refuse whatever is no share.
+    Settings(
+        classes, tuple(alphas.values()), max_miss=max_miss, drivable=drivable, obstacles=obstacles
     )
     return Bounds(
-        checked.alphas or (None,) * len(classes),
+        tuple(map(alphas.get, classes)),
         None if max_miss == NO_BOUND else max_miss,
         drivable,
         obstacles,
@@ -95,6 +99,9 @@ def judge(
         # Rare, confidently wrong frames can hide from a short sample, however narrow its interval.
         verdict = TOO_LITTLE_DATA
         reason = f"It takes {needed} labelled frames with such pixels, and there are {frames}."
+    elif len(np.unique(groups[bad > 0])) == 1:
+        verdict = TOO_LITTLE_DATA
+        reason = "All the errors are in one ride or block, so there is no interval. Label more."
     elif high > bound:
         verdict = TOO_LITTLE_DATA
         reason = "Within the bound here, but the interval reaches past it. Label more rides."
@@ -102,6 +109,19 @@ def judge(
         verdict, reason = HELD, "The whole interval is within the bound."
     interval = [low, high] if bad.any() else None
     return {"bound": bound, "interval": interval, "verdict": verdict, "reason": reason}
+
+
+def judge_unseen(
+    bad: Counts, exposure: Counts, rides: Sequence[str], seen: Sequence[bool], bound: float | None
+) -> dict[str, Any]:
+    """As `judge`, but frames that the model was trained on (`seen`) cannot make a bound hold."""
+    found = judge(bad, exposure, ride_groups(rides), bound)
+    if bound is None or found["verdict"] == BROKEN or not any(seen):
+        return found
+    unseen = np.flatnonzero(np.logical_not(seen))
+    fair = judge(bad[unseen], exposure[unseen], ride_groups([rides[i] for i in unseen]), bound)
+    reason = f"Without the frames that the model was trained on: {fair['reason']}"
+    return found | {"verdict": fair["verdict"], "reason": reason}
 
 
 def gravest(verdicts: Iterable[str]) -> str:

@@ -20,10 +20,12 @@ def murky(seed, size=SIZE):
     return rgb.astype(np.uint8), label
 
 
-def bands(missed=0):
+def bands(missed=0, seed=None):
     """Sure bands of each class, 1,024 pixels each. `missed` path pixels are truly object."""
     label = np.arange(3, dtype=np.uint8).repeat(16 * 64).reshape(48, 64)
     rgb = (255 * np.eye(3, dtype=np.uint8))[label]
+    if seed is not None:  # Calibration leaves out exact copies.
+        rgb ^= np.random.default_rng(seed).integers(0, 16, rgb.shape, np.uint8)
     label.flat[:missed] = 1
     return rgb, label
 

@@ -1,4 +1,6 @@
+import errno
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,7 +32,8 @@ def test_without_labels_the_report_shows_where_the_model_was_unsure(evaluate, tm
     assert report["timeline"]["rejected"][:6] == [0, 0, 0, 1, 0, 0]
     assert report["rides"]["first"]["rejected"] == pytest.approx(1 / 6)
     assert report["rides"]["second"]["frames"] == 2
-    assert report["worst_frames"][0]["name"] == "first_000003"
+    worst = report["worst_frames"][0]
+    assert (worst["name"], worst["stamp_ns"] // 10**9) == ("first_000003", 4)
     assert 0 < report["latency_ms"]["median"] <= report["latency_ms"]["max"]
 
 
@@ -95,6 +98,33 @@ def test_a_failed_run_leaves_the_last_report_whole(evaluate, tmp_path):
     assert (result.report, result.html) == (good.report, good.html)
 
 
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_run_that_stops_between_its_files_leaves_the_last_run_whole(
+    evaluate, tmp_path, monkeypatch, fault
+):
+    def snapshot():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    def write_text(path, *arguments, **options):
+        if path.name == "report.json":
+            raise fault
+        return real(path, *arguments, **options)
+
+    evaluate(write_dataset(tmp_path / "first", [bands()]), "--mcap")
+    before, real = snapshot(), Path.write_text
+    monkeypatch.setattr(Path, "write_text", write_text)
+    assert evaluate(write_dataset(tmp_path / "second", [bands(99)])).status in {1, 130}
+    assert snapshot() == before
+
+
+def test_labels_that_were_not_found_do_not_pass_for_unlabelled_footage(evaluate, tmp_path):
+    root = write_dataset(tmp_path / "data", [bands()])
+    (root / "labels").rename(root / "truth")
+    result = evaluate(root, "--mapping", "camvid")
+    assert (result.status, result.report) == (1, None)
+    assert "has none" in result.err
+
+
 def test_a_model_with_no_thresholds_yet_is_measured_with_nothing_rejected(evaluate, tmp_path):
     result = evaluate(write_dataset(tmp_path / "data", map(murky, range(3))), thresholds=None)
     report = result.report
@@ -149,4 +179,4 @@ def test_memory_does_not_grow_with_the_pixels_seen(tiny_model, tiny_thresholds):
         finally:
             tracemalloc.stop()
 
-    assert peak(450) - peak(50) < 400 * 300
+    assert peak(450) - peak(50) < 400 * label.nbytes / 2

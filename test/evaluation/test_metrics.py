@@ -10,11 +10,12 @@ from hypothesis.extra.numpy import arrays
 
 from confseg_ros import Segmenter
 from confseg_ros.evaluation import metrics
-from confseg_ros.evaluation.evaluate import evaluate
+from confseg_ros.evaluation.evaluate import evaluate as evaluate_footage
 from confseg_ros.evaluation.footage import open_footage
-from confseg_ros.evaluation.histograms import BINS, confusion
+from confseg_ros.evaluation.histograms import BINS, confusion, score_histograms
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.parallel import Pool
+from confseg_ros.runtime.masks import Masks, Planes
 from confseg_ros.runtime.thresholds import Thresholds
 from test.evaluation.footage import murky, write_dataset
 from test.networks import CLASSES
@@ -92,7 +93,7 @@ def case(tiny_model, tmp_path_factory):
     root = write_dataset(tmp_path_factory.mktemp("murky"), frames, rides=2)
     thresholds = Thresholds(CLASSES, (0.85, 0.8, 0.95), (0.1, 0.1, 0.06))
     segmenter = Segmenter(tiny_model, thresholds, precision="fp32", probabilities=True)
-    report = evaluate(Pool(segmenter), open_footage([root], CLASSES)).report
+    report = evaluate_footage(Pool(segmenter), open_footage([root], CLASSES)).report
     return SimpleNamespace(
         report=report, pixels=pixels_of(segmenter, open_dataset(root, CLASSES).samples)
     )
@@ -104,6 +105,16 @@ def test_every_figure_agrees_with_its_oracle(case):
     assert {
         path: gap for path, gap in differences(case.report, expected).items() if gap > 1e-3
     } == {}
+
+
+def test_a_rides_figures_are_those_of_its_own_frames(evaluate, tmp_path):
+    both = evaluate(write_dataset(tmp_path / "both", map(murky, range(4)), rides=2)).report
+    alone = evaluate(write_dataset(tmp_path / "alone", map(murky, (2, 3)))).report
+    ride = both["rides"]["ride1"]
+    assert ride["first_frame"] == 2
+    assert ride["mean_iou"] == alone["mean_iou"] != both["mean_iou"]
+    for figure in ("iou", "risk"):
+        assert ride[figure] == {name: row[figure] for name, row in alone["classes"].items()}
 
 
 def test_the_sweeps_thresholds_give_the_figures_beside_them(case):
@@ -126,11 +137,31 @@ def test_the_sweeps_thresholds_give_the_figures_beside_them(case):
 
 @given(st.integers(2, 254), st.data())
 def test_confusion_counts_each_pixel_once_in_its_cell(classes, data):
-    ids = arrays(np.uint8, (5, 7), elements=st.integers(0, classes - 1) | st.just(255))
+    shape = data.draw(st.tuples(st.integers(1, 5), st.integers(1, 5)))
+    ids = arrays(np.uint8, shape, elements=st.integers(0, classes - 1) | st.just(255))
     truth, said = data.draw(ids), data.draw(ids)
     expected = np.zeros((classes + 1, classes + 1), int)
     np.add.at(expected, (np.minimum(truth, classes), np.minimum(said, classes)), 1)
     assert np.array_equal(confusion(truth, said, classes), expected)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
+def test_counting_at_the_networks_size_equals_counting_the_cameras_pixels(width, height, seed):
+    random = np.random.default_rng(seed)
+    bins = random.integers(0, BINS, (3, 9, 13))
+    probability = np.float32((bins + 0.5) / BINS)
+    predicted, score = np.uint8(bins.argmax(0)), probability.max(0)
+    planes = Planes(predicted, predicted, predicted, score, score, score, probability)
+    masks = Masks(planes, (width, height))
+    truth = random.choice(np.uint8([0, 1, 2, 255]), (height, width))
+
+    def plainly(plane, second):
+        keys = masks.scale(np.uint16(plane)) + BINS * second
+        return np.bincount(keys[truth != 255], minlength=2 * BINS).reshape(2, BINS)
+
+    found = score_histograms(masks, truth, 3)
+    assert np.array_equal(found[0], plainly(bins.max(0), masks.predicted != truth))
+    assert np.array_equal(found[3:], [plainly(bins[c], truth != c) for c in range(3)])
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, BINS - 1)), max_size=30))

@@ -45,7 +45,13 @@ def test_names_stay_text_and_the_page_needs_no_other_file(evaluate, tmp_path):
 def test_the_verdict_comes_first_and_the_papers_figures_follow(evaluate, tmp_path):
     result = evaluate(write_dataset(tmp_path / "data", [bands(200)] * 4), "--alpha", 0.01)
     text = Page(result.html.partition("<body>")[2]).text
-    parts = ("Broken", "Risk against coverage", "Reliability", "Over time", "worth a look")
+    parts = (
+        "Error bound broken",
+        "Risk against coverage",
+        "Reliability",
+        "Over time",
+        "worth a look",
+    )
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
     assert all(f"Figure {number}" in text for number in (3, 4, 5, 6))
@@ -66,10 +72,12 @@ def test_the_worst_frame_is_pictured_with_its_errors_marked(evaluate, tmp_path):
 def test_the_shortlist_starts_with_the_worst_frame_and_holds_no_neighbours(shares):
     shortlist = Shortlist(frames=300)
     for position, share in enumerate(shares):
-        shortlist.offer(Candidate("wrong", share, position, Frame("", "ride", 0, None)))
-    chosen = shortlist.chosen(("wrong",))
+        frame = Frame("", "ride", 0, None)
+        shortlist.offer(Candidate("wrong", share, position, frame))
+        shortlist.offer(Candidate("sudden", 1.001 - share, position, frame))
+    chosen = shortlist.chosen(("wrong", "sudden"))
     assert chosen[0].share == max(shares)
-    assert len(chosen) <= 3
+    assert len(chosen) <= 6
     assert (np.diff(sorted(one.position for one in chosen)) > 10).all()
 
 

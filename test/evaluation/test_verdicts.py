@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from confseg_ros.evaluation.verdicts import judge
+from confseg_ros.evaluation.verdicts import judge, judge_unseen
 from test.evaluation.footage import bands, write_dataset
 
 
@@ -20,6 +20,7 @@ def verdict(ride_rates, frames=20, bound=0.05):
         ([0.08, 0.1, 0.09, 0.12, 0.08], 2, "broken", "above"),
         ([0.01, 0.01, 0.01, 0.01, 0.15], 2000, "too little data", "reaches past"),
         ([0.01, 0.01, 0.01, 0.01, 0.30], 2000, "too little data", "Above the bound here"),
+        ([0, 0, 0, 0, 0.01], 2000, "too little data", "one ride or block"),
     ],
 )
 def test_the_verdict_weighs_rides_and_not_pixels(rates, frames, expected, reason):
@@ -33,6 +34,34 @@ def test_a_true_risk_at_the_bound_is_seldom_called_either_way():
     found = [verdict(random.gamma(6, 0.05 / 6, 12))["verdict"] for _ in range(1000)]
     assert 20 < found.count("held") < 90
     assert 20 < found.count("broken") < 90
+
+
+@pytest.mark.parametrize(
+    ("unseen_bad", "unseen", "expected"),
+    [(100, 100, "held"), (100, 0, "too little data"), (900, 100, "broken")],
+)
+def test_training_frames_cannot_make_a_bound_hold(unseen_bad, unseen, expected):
+    seen = np.arange(1000) >= unseen
+    bad, exposure = np.where(seen, 10, unseen_bad), np.full(1000, 10_000)
+    rides = [f"ride{n % 5}" for n in range(1000)]
+    assert judge_unseen(bad, exposure, rides, [False] * 1000, 0.05)["verdict"] == "held"
+    assert judge_unseen(bad, exposure, rides, seen.tolist(), 0.05)["verdict"] == expected
+
+
+def test_thresholds_that_accept_nothing_do_not_pass_for_held(evaluate, tiny_thresholds, tmp_path):
+    closed = tmp_path / "closed.yaml"
+    closed.write_text(tiny_thresholds.read_text().replace("0.5", "-1.0"))
+    root = write_dataset(tmp_path / "data", [bands()] * 8)
+    result = evaluate(root, "--max-miss", 0.5, "--fail-unless-held", thresholds=closed)
+    assert result.report["miss"]["verdict"] == "held"
+    assert (result.status, result.report["verdict"]) == (3, "abstains")
+
+
+def test_the_headline_does_not_hide_a_rate_above_its_bound(evaluate, tmp_path):
+    root = write_dataset(tmp_path / "data", [bands(1)] * 4 + [bands(900)], rides=5)
+    result = evaluate(root, "--alpha", "path=0.05")
+    assert result.out.startswith("Above the bound, with too little data to be sure: path.")
+    assert result.report["classes"]["object"]["verdict"] == "no bound"
 
 
 @pytest.mark.parametrize(
@@ -61,7 +90,7 @@ def test_a_broken_miss_bound_alone_breaks_the_verdict(evaluate, tmp_path):
     result = evaluate(root, "--alpha", 0.5, "--max-miss", 0.05)
     assert result.status == 0
     assert result.report["miss"]["rate"] == pytest.approx(200 / 1224)
-    assert result.out.startswith("Broken: object taken for path")
+    assert result.out.startswith("Error bound broken: object taken for path")
     assert "say nothing of other rides" in result.html
 
 
@@ -83,7 +112,7 @@ def test_a_senseless_bound_is_refused(evaluate, tmp_path, option):
 def test_the_certificates_bounds_are_tested_and_its_own_frames_noticed(
     confseg, evaluate, tiny_model, tmp_path
 ):
-    root = write_dataset(tmp_path / "data", (bands(n % 9) for n in range(60)), rides=6)
+    root = write_dataset(tmp_path / "data", (bands(n % 9, seed=n) for n in range(60)), rides=6)
     path = tmp_path / "calibrated.yaml"
     promise = ("--alpha", "0.2,object=0.001", "--max-miss", 0.3, "--precision", "fp32")
     assert confseg("calibrate", root, "--model", tiny_model, *promise, "--out", path).status == 0
@@ -92,3 +121,7 @@ def test_the_certificates_bounds_are_tested_and_its_own_frames_noticed(
     assert [row["verdict"] for row in report["classes"].values()] == ["held", "abstains", "held"]
     assert (report["miss"]["bound"], report["verdict"]) == (0.3, "held")
     assert "no test of them" in report["cautions"][0]
+
+    result = evaluate(root, "--alpha", "path=0.1", thresholds=path)
+    assert [row["bound"] for row in result.report["classes"].values()] == [0.1, 0.001, 0.2]
+    assert result.out.startswith("Every bound held, but nothing is accepted as object.")
