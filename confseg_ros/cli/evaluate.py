@@ -78,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
         encoding=args.encoding,
         label_folder=args.labels,
         label_topic=args.label_topic,
+        skip=[args.out] if _holds_only_a_report(args.out) else [],
     )
     if args.fail_if_broken or args.fail_unless_held:
         # Or a team's CI would hold a check that cannot fail.
@@ -108,6 +109,11 @@ def run(args: argparse.Namespace) -> int:
         args.fail_unless_held and verdict != HELD
     )
     return FAILED_VERDICT if failed else status
+
+
+def _holds_only_a_report(folder: Path) -> bool:
+    """Such a folder may lie among the rides, and its bag of masks is not one of them."""
+    return {path.name for path in folder.glob("[!.]*")} <= {HTML, JSON, MCAP}
 
 
 def _thresholds(path: Path | None, model: Model) -> Thresholds:

@@ -46,6 +46,7 @@ def open_footage(
     encoding: str | None = None,
     label_folder: Path | None = None,
     label_topic: str | None = None,
+    skip: Sequence[Path] = (),
 ) -> Footage:
     """Open datasets, or else bags, videos and pictures with labels from a folder or a topic."""
     sparse = bool(label_folder or label_topic)
@@ -59,7 +60,7 @@ def open_footage(
             f"--mapping says what labels mean, and {paths[0]} has none. Give a dataset "
             "(images/ with labels/), --labels or --label-topic."
         )
-    skip = [label_folder] if label_folder and not is_dataset(label_folder) else []
+    skip = [*skip, label_folder] if label_folder else skip
     source = open_source(paths, topic=topic, encoding=encoding, label_topic=label_topic, skip=skip)
     frames = read_ahead(labelled_frames(source, classes, folder=label_folder, mapping=mapping))
     if not sparse:

@@ -5,16 +5,14 @@ The counts are exact, and of the camera's pixels.
 
 import math
 from functools import lru_cache
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from confseg_ros.arrays import Bytes, Doubles, Floats, Size
+from confseg_ros.calibration.counts import Counts
 from confseg_ros.runtime.masks import Masks, scale_plane
-
-Counts: TypeAlias = NDArray[np.int64]
 
 BINS = 3840
 """Bins over a score's range: fine enough for three decimals, and a multiple of ECE's 15."""
@@ -24,21 +22,6 @@ MAX_EPISTEMIC = 0.5
 
 CONFIDENCE, ALEATORIC, EPISTEMIC, FIRST_CLASS = range(4)
 """The rows of `score_histograms`."""
-
-
-def confusion(truth: Bytes | None, said: Bytes, classes: int) -> Counts:
-    """Count pixels by true class (rows) and by the class that a mask says (columns).
-
-    The last row holds ignored or unlabelled pixels, and the last column rejected ones.
-    """
-    side = classes + 1
-    # OpenCV counts one packed plane several times faster than two planes side by side.
-    # Adding one turns 255 into 0, which the roll then puts last.
-    keys = (said + 1).astype(np.uint16)
-    if truth is not None:
-        keys += (truth + 1).astype(np.uint16) * side
-    counts = cv2.calcHist([keys], [0], None, [side * side], [0, side * side])
-    return np.roll(counts.astype(np.int64).reshape(side, side), -1, (0, 1))
 
 
 def score_histograms(masks: Masks, truth: Bytes, classes: int) -> NDArray[np.int32]:

@@ -11,11 +11,12 @@ from confseg_ros.arrays import Bytes, Size
 from confseg_ros.calibration.counts import Counts, count
 from confseg_ros.calibration.ladder import Ladder, Sketch, sketch
 from confseg_ros.evaluation.footage import load
-from confseg_ros.evaluation.histograms import confusion, score_histograms
+from confseg_ros.evaluation.histograms import score_histograms
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.drawing import overlay
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.io.frames import Frame
+from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.masks import Masks
 from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter

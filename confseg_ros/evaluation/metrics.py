@@ -3,7 +3,8 @@
 import numpy as np
 
 from confseg_ros.arrays import Doubles
-from confseg_ros.evaluation.histograms import BINS, Counts
+from confseg_ros.calibration.counts import Counts
+from confseg_ros.evaluation.histograms import BINS
 
 ECE_BINS = 15
 _CENTRES = (np.arange(BINS) + 0.5) / BINS

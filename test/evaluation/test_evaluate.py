@@ -9,7 +9,7 @@ from rosbags.highlevel import AnyReader
 from confseg_ros import Segmenter
 from confseg_ros.evaluation.evaluate import evaluate as evaluate_footage
 from confseg_ros.evaluation.footage import Footage
-from confseg_ros.io.dataset import write_description
+from confseg_ros.io.dataset import write_description, write_sample
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.io.frames import Frame
 from confseg_ros.io.pictures import write_picture
@@ -74,6 +74,18 @@ def test_the_bag_of_masks_holds_the_segmenters_masks(
 
     evaluate(bag)
     assert not written.exists(), "an earlier run's masks must not stay beside a new report"
+
+
+def test_a_report_and_a_labelled_sample_among_the_rides_are_no_rides(evaluate, tmp_path):
+    camera_bag(tmp_path / "ride", [murky(seed)[0] for seed in range(3)])
+    write_sample(tmp_path / "sample", "ride", "ride_000001", *murky(1))
+    for _ in range(2):
+        result = evaluate(tmp_path, "--labels", tmp_path / "sample", "--mcap")
+        assert (result.status, result.report["frames"], result.report["labelled_frames"]) == (
+            0,
+            3,
+            1,
+        )
 
 
 def test_a_bag_cut_short_gives_a_partial_report_and_fails(evaluate, tmp_path):

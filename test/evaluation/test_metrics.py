@@ -12,9 +12,10 @@ from confseg_ros import Segmenter
 from confseg_ros.evaluation import metrics
 from confseg_ros.evaluation.evaluate import evaluate as evaluate_footage
 from confseg_ros.evaluation.footage import open_footage
-from confseg_ros.evaluation.histograms import BINS, confusion, score_histograms
+from confseg_ros.evaluation.histograms import BINS, score_histograms
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.parallel import Pool
+from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.masks import Masks, Planes
 from confseg_ros.runtime.thresholds import Thresholds
 from test.evaluation.footage import murky, write_dataset
