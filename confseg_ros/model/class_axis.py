@@ -48,7 +48,7 @@ class ClassAxis:
         """Return the first class with the largest value, as a float: TensorRT 8.6 has no int64."""
         op, top = self.graph.op, self.max(parts)
         every = np.arange(self.count, dtype=np.float32)
-        ids: list[Operand] = every.tolist() if self._planar else [every.reshape(1, -1, 1, 1)]
+        ids: Sequence[Operand] = every.tolist() if self._planar else [every.reshape(1, -1, 1, 1)]
         candidates = [
             op("Where", op("Less", part, top), self.count - 1, index)
             for part, index in zip(parts, ids, strict=True)
