@@ -3,6 +3,7 @@
 import time
 from typing import NamedTuple
 
+import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image, LaserScan
 from std_msgs.msg import Header
@@ -69,12 +70,6 @@ class Pipeline:
         """Answer a frame, or count why it gets no answer. Only a lost device raises."""
         try:
             rgb = decode_image(frame.message, encoding=self._settings.encoding or None)
-        except ConfsegError as error:
-            self.health.bad += 1
-            self.health.last_bad = str(error)
-            self._say_once(f"Skipping frames of {self._node.resolve_topic_name('image')}: {error}")
-            return
-        try:
             self._answer(frame, rgb)
         except DeviceLostError:
             raise
@@ -83,11 +78,22 @@ class Pipeline:
             self._say_once(str(error))
             failure = Answer(frame.arrived, faults={"inference": str(error)})
             self.gate.frame_answered(failure, None)
+        except (ConfsegError, cv2.error) as error:  # OpenCV 4.5 cannot scale a single pixel.
+            self.health.bad += 1
+            self.health.last_bad = str(error)
+            self._say_once(f"Skipping frames of {self._node.resolve_topic_name('image')}: {error}")
 
     def doubts(self) -> str:
         """Say why the thresholds in force are not certified here; empty if they are."""
         segmenter = self._segmenter
         found = doubts(segmenter.thresholds, runtime=segmenter.backend.identity, size=self._size)
+        certificate = segmenter.thresholds.certificate
+        covered = certificate.drivable if certificate and self.ground else ()
+        if covered and (others := set(self._settings.scan__drivable) - set(covered)):
+            found.append(
+                f"`scan.drivable` names {', '.join(sorted(others))}, and missed obstacles are "
+                f"bounded only for {', '.join(covered)}"
+            )
         return "; ".join(found)
 
     def _answer(self, frame: Frame, rgb: Bytes) -> None:

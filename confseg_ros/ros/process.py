@@ -33,8 +33,7 @@ def run(name: str, program: Callable[[list[Path]], None]) -> int:
     """
     given, files = _split(sys.argv[1:])
     arguments = [sys.argv[0], *_NO_LOG_FILE, *given]
-    for ending in _ENDINGS:
-        signal.signal(ending, signal.default_int_handler)
+    _on_ending(_interrupt)
     try:
         # rclpy's own handlers would end ROS before a last stop could be sent.
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
@@ -50,7 +49,7 @@ def run(name: str, program: Callable[[list[Path]], None]) -> int:
         get_logger(name).fatal(str(error))
         return 1
     finally:
-        for ending in _ENDINGS:  # Under `ros2 launch`, Ctrl-C comes twice.
+        for ending in _ENDINGS:  # Python restores the default for a handler as it exits.
             signal.signal(ending, signal.SIG_IGN)
         rclpy.try_shutdown()
     return 0
@@ -68,9 +67,8 @@ def given_parameters(node: Node, files: Sequence[Path], full_name: str) -> dict[
 
 def spin(node: Node) -> None:
     """Serve a node until Ctrl-C or SIGTERM, which end the loop between two callbacks."""
-    endings: list[int] = []
-    for ending in _ENDINGS:
-        signal.signal(ending, lambda number, _: endings.append(number))
+    endings: list[None] = []
+    _on_ending(lambda: endings.append(None))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not endings:
@@ -80,6 +78,16 @@ def spin(node: Node) -> None:
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Timer:
     """Create a timer that runs on while simulated time stands still."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def _on_ending(handler: Callable[[], None]) -> None:
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda *_: handler())
+
+
+def _interrupt() -> None:
+    _on_ending(lambda: None)  # Under `ros2 launch`, Ctrl-C comes twice.
+    raise KeyboardInterrupt
 
 
 def _split(argv: Sequence[str]) -> tuple[list[str], list[Path]]:

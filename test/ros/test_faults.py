@@ -100,6 +100,12 @@ def test_other_peoples_certificate_is_not_trusted(rig, certify):
     assert "500 frames of 20 rides" in vehicle.status["calibration"]
 
 
+def test_free_space_that_the_miss_bound_does_not_cover_is_not_trusted(rig, certify):
+    vehicle, thresholds = Vehicle(rig), certify(drivable=("path",), obstacles=("object",))
+    rig.start_node(SETTINGS | {"scan.drivable": ("path", "background")}, thresholds=thresholds)
+    vehicle.stops("certificate", "names background, and missed obstacles are bounded only for path")
+
+
 def test_bench_lifts_the_certificate_and_drift_and_nothing_else(rig, certify, drift_reference):
     vehicle = Vehicle(rig)
     vehicle.lean = None

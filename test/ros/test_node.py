@@ -36,7 +36,7 @@ def raw(data, encoding, size=(64, 48), **fields):
 def test_every_image_is_the_segmenters_at_the_cameras_size_and_header(rig, segment):
     rig.start_node()
     camera = rig.lock_step(IMAGES)
-    for size in ((64, 48), (161, 91), (48, 120), (1, 1)):
+    for size in ((64, 48), (161, 91), (48, 120), (1, 2)):
         rgb = street(size)
         masks, frame = segment(rgb), image_message(rgb, rig.header())
         answers = camera.ask(frame)
@@ -97,6 +97,10 @@ def test_frames_as_cameras_send_them_and_bad_ones_between(rig, segment):
     camera.publisher.publish(bad[0])
     rig.until(lambda: status["frames bad"] == "6")
     assert node.log().count("Skipping frames") == len(bad)
+    received = int(status["frames received"])
+    camera.publisher.publish(image_message(street((1, 1))))  # Too small for OpenCV 4.5.
+    rig.until(lambda: int(status["frames received"]) > received)
+    camera.ask(good[0])
     assert f"Skipping frames of {rig.namespace}/image: '16UC1' is a depth image" in node.log()
 
 

@@ -41,5 +41,6 @@ def test_the_player_keeps_the_stamps_and_gives_the_node_its_clock(rig):
     rig.until(lambda: status.get("trusted") == "true" and len(labels) > len(frames))
     stamps = [frame.header.stamp for frame in frames]
     assert all(label.header.stamp in stamps for label in labels)
-    player.send_signal(signal.SIGINT)
+    for ending in (signal.SIGINT, signal.SIGTERM):  # Under `ros2 launch`, two come at once.
+        player.send_signal(ending)
     assert player.wait(30) == 0
