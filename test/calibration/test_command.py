@@ -16,6 +16,7 @@ from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.thresholds import read_thresholds
 from test.calibration.footage import SIZE, frame, write_footage
 from test.networks import colour_model
+from test.test_parallel import start_cluster
 
 
 def deployed(model, path, seeds=range(1000, 1100)):
@@ -148,12 +149,15 @@ def test_weak_footage_is_marked_so_that_the_node_doubts_it(calibrate, tmp_path, 
     assert all(word in found for word in ("other people's", "model-labelled", "mixed"))
 
 
-def test_workers_write_the_same_files_as_one_process(calibrate, out):
-    files = []
-    for jobs in (1, 2):
-        assert calibrate("--jobs", jobs).status == 0
-        files.append({path.name: path.read_bytes() for path in out.parent.iterdir()})
-    assert files[0] == files[1]
+def test_workers_write_the_same_files_as_one_process(calibrate, out, tmp_path):
+    def files(*options):
+        assert calibrate(*options).status == 0
+        return {path.name: path.read_bytes() for path in out.parent.iterdir()}
+
+    alone = files()
+    assert files("--jobs", 2) == alone
+    with start_cluster(tmp_path, workers=2) as cluster:
+        assert files("--cluster", cluster.address) == alone
 
 
 @pytest.mark.skipif("bf16" not in cpu_precisions(), reason="this CPU has one precision")

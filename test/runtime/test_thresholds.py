@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from confseg_ros.errors import ConfsegError
+from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS
 from confseg_ros.model.info import load_model
 from confseg_ros.runtime.certificate import Certificate, Outcome, doubts
 from confseg_ros.runtime.refinement import Refinement
@@ -146,6 +147,15 @@ def test_an_edit_of_any_value_voids_the_certificate(model):
 def test_each_doubt_is_named(model, change, doubt):
     (found,) = doubts(certified(model, **change), **HERE)
     assert doubt in found
+
+
+def test_the_starters_are_intact_for_every_class_and_never_trusted_to_drive():
+    thresholds = read_thresholds(STARTER_THRESHOLDS, load_model(STARTER_MODEL))
+    certificate = thresholds.certificate
+    assert {outcome.status for outcome in certificate.outcomes} == {"certified"}
+    assert {runtime.split()[2] for runtime in certificate.runtimes} == {"fp32", "bf16", "int8"}
+    (doubt,) = doubts(thresholds, runtime=certificate.runtimes[0], size=None)
+    assert "other people's footage" in doubt
 
 
 def test_another_models_certificate_is_refused_naming_both(model, tmp_path):
