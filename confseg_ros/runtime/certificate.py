@@ -167,9 +167,9 @@ def doubts(thresholds: "Thresholds", *, runtime: str, size: Size | None) -> list
             f"the camera's image size is {camera}, and calibration's was {certificate.image_size}"
         )
     if runtime not in certificate.runtimes and not _has_agreed(certificate, runtime):
+        advice = ": run `confseg doctor` on this device" if certificate.witness else ""
         found.append(
-            f"the back end ({runtime}) has not been shown to agree with the calibrated one: run "
-            "`confseg doctor` on this device"
+            f"the back end ({runtime}) has not been shown to agree with the calibrated one{advice}"
         )
     return found
 

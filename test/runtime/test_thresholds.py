@@ -1,4 +1,5 @@
 import pickle
+import re
 from array import array
 from dataclasses import replace
 
@@ -141,12 +142,13 @@ def test_an_edit_of_any_value_voids_the_certificate(model):
         ({"footage": "other people's"}, "other people's footage"),
         ({"labels": "model-labelled"}, "labels are model-labelled"),
         ({"image_size": "1280x720"}, "is 64x48, and calibration's was 1280x720"),
-        ({"runtimes": ("elsewhere",)}, "confseg doctor"),
+        ({"runtimes": ("elsewhere",)}, r"back end \(here\) has not been shown to agree [^:]*$"),
+        ({"runtimes": ("elsewhere",), "witness": "0"}, "confseg doctor"),
     ],
 )
 def test_each_doubt_is_named(model, change, doubt):
     (found,) = doubts(certified(model, **change), **HERE)
-    assert doubt in found
+    assert re.search(doubt, found)
 
 
 def test_the_starters_are_intact_for_every_class_and_never_trusted_to_drive():
