@@ -66,8 +66,9 @@ def stored_values(picture: ImageFile, mapping: Mapping) -> NDArray[Any]:
     if picture.format in {"JPEG", "MPO", "WEBP"}:
         raise ConfsegError(f"{picture.format} blurs ids and colours; export the masks as PNG")
     # Pillow would keep only the high byte, which is 0 for every small id.
-    if len(picture.getbands()) > 1 and ";16" in str(picture.tile[0][3]):
+    if len(picture.getbands()) > 1 and ";16" in str(picture.tile):
         raise ConfsegError("it is 16-bit colour; save it with one channel, or with 8 bits")
+    picture.load()  # NumPy 1.21 would swallow the error of a damaged file.
     if picture.mode == "1":
         return np.asarray(picture.convert("L"))
     if picture.mode == "LA" or (picture.mode == "P" and mapping.by_colour):

@@ -17,6 +17,8 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.io.decode import decode_file, open_header
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+# What Pillow raises on a damaged file.
+DAMAGE = (OSError, SyntaxError, TypeError, ValueError, struct.error)
 _ORIENTATION_TAG = 0x0112
 # A scaled-up mask repeats its rows, so this filter (where OpenCV has it) halves the file.
 _PNG_OPTIONS = (
@@ -64,7 +66,7 @@ def open_picture(path: Path) -> Iterator[ImageFile]:
     try:
         with path.open("rb") as stream:
             yield open_header(stream)
-    except (ConfsegError, OSError, SyntaxError, ValueError, struct.error) as error:
+    except (ConfsegError, *DAMAGE) as error:
         raise ConfsegError(f"{path}: {error}") from error
 
 
@@ -90,6 +92,9 @@ def upright(pixels: NDArray[Any], header: Image.Image) -> NDArray[Any]:
 def _orientation(header: Image.Image) -> int:
     # header.getexif() would decode a whole PNG to look for tags behind its pixels.
     tags = Image.Exif()
-    tags.load(header.info.get("exif", b""))
-    orientation = tags.get(_ORIENTATION_TAG)
+    try:
+        tags.load(header.info.get("exif", b""))
+        orientation = tags.get(_ORIENTATION_TAG)
+    except Exception as error:
+        raise ConfsegError("its EXIF data is damaged, so which way is up is unknown") from error
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1

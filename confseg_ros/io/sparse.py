@@ -17,6 +17,7 @@ from confseg_ros.io.folders import list_pictures, listing, match_masks
 from confseg_ros.io.frames import Findings, Frame, Recording
 from confseg_ros.io.mapping import Mapping, describe, mask_mapping
 from confseg_ros.io.masks import MaskFile, check_labels, stored_values, to_classes
+from confseg_ros.io.pictures import DAMAGE
 from confseg_ros.io.sources import Source
 
 
@@ -129,7 +130,7 @@ class _LabelTopic:
                 ids = decode_ids(message)
                 values = decode_image(message) if ids is None else ids
             return to_classes(values, self._meaning, size)
-        except (ConfsegError, OSError) as error:
+        except (ConfsegError, *DAMAGE) as error:
             raise ConfsegError(f"{self._where}, stamp {stamp_of(message)} ns: {error}") from error
 
 

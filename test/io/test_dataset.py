@@ -11,8 +11,10 @@ from PIL import Image
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import is_dataset, open_dataset, write_description, write_sample
+from confseg_ros.io.mapping import Mapping
+from confseg_ros.io.masks import MaskFile
 from confseg_ros.io.pictures import write_picture
-from test.io.recordings import exif, noise
+from test.io.recordings import encoded, exif, noise
 
 CLASSES = ("path", "object", "background")
 IDS = np.uint8([[0, 1, 2, 255], [2, 2, 1, 0]])
@@ -306,6 +308,17 @@ def test_any_description_gives_labels_or_our_error(tmp_path, file, content):
     (dataset(tmp_path, IDS) / file).write_bytes(content)
     with suppress(ConfsegError):
         assert set(np.ravel(label_of(tmp_path))) <= {0, 1, 2, 255}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["BMP", "TIFF"])
+def test_a_mask_with_any_byte_of_its_header_zeroed_gives_a_label_or_our_error(tmp_path, kind):
+    whole = encoded(IDS, kind)
+    mask = MaskFile(tmp_path / "a.png", Mapping({str(value): value for value in range(256)}))
+    for position in range(130):
+        mask.path.write_bytes(whole[:position] + b"\0" + whole[position + 1 :])
+        with suppress(ConfsegError):
+            assert mask.read((4, 2)).shape == (2, 4)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -50,6 +50,12 @@ def test_a_photo_is_turned_as_a_viewer_shows_it(tmp_path, kind, orientation):
     assert np.abs(read_picture(path).astype(int) - np.asarray(shown)).mean() < 2
 
 
+def test_damaged_exif_data_is_named(tmp_path):
+    (tmp_path / "a.png").write_bytes(encoded(noise(0), exif=b"Exif\0\0not a TIFF header"))
+    with pytest.raises(ConfsegError, match=r"a\.png: its EXIF data is damaged"):
+        read_picture(tmp_path / "a.png")
+
+
 def test_a_video_gives_its_frames_in_rgb_with_their_times(tmp_path):
     source = open_source(write_avi(tmp_path / "Ride 1.AVI", REDS))
     frames = list(source)
