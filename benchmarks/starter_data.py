@@ -13,11 +13,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from confseg_ros.arrays import IGNORED, Bytes
+from confseg_ros.arrays import CLASSES, IGNORED, Bytes
 from confseg_ros.io.dataset import open_dataset, write_description, write_sample
 from confseg_ros.io.sources import open_source
 from confseg_ros.scenes.ride import random_views
-from confseg_ros.training.recipe import CLASSES
 
 LAST_LUMS_TRAINED, FIRST_LUMS_HELD_BACK = 339, 350
 STREET_SEEDS = range(1000, 1060)

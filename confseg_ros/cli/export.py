@@ -6,13 +6,13 @@ import shlex
 import sys
 from pathlib import Path
 
-from confseg_ros.arrays import Size
+from confseg_ros.arrays import CLASSES, Size
 from confseg_ros.errors import ConfsegError
 from confseg_ros.export.convert import Conversion, convert
 from confseg_ros.export.merging import BUILT_IN
 from confseg_ros.export.normalisation import Normalisation
+from confseg_ros.export.verify import Agreement
 
-_MERGED_CLASSES = ("path", "object", "background")
 _ONNX_OPTIONS = ("classes", "merge", "mean", "std", "white", "bgr", "size", "output")
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--merge",
         metavar="MAPPING",
-        help=f"merge the network's classes into --classes (default: {','.join(_MERGED_CLASSES)}) "
+        help=f"merge the network's classes into --classes (default: {','.join(CLASSES)}) "
         f"by a YAML file or one of {', '.join(BUILT_IN)}",
     )
     add(
@@ -55,11 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Export, and say what comes next."""
     if args.from_onnx is None:
-        _from_checkpoint(args)
+        _report(_from_checkpoint(args))
     elif not (args.classes or args.merge):
         raise ConfsegError("Name the network's classes, as in --classes path,object,background.")
     else:
-        classes = args.classes or _MERGED_CLASSES
+        classes = args.classes or CLASSES
         pixels = Normalisation(args.mean or (), args.std or (), args.white or 1, args.bgr)
         options = {"merge": args.merge, "size": args.size, "output": args.output}
         _describe(convert(args.from_onnx, args.out, classes, pixels, **options), classes)
@@ -84,18 +84,18 @@ def size(text: str) -> Size:
     return width, height
 
 
-def _from_checkpoint(args: argparse.Namespace) -> None:
+def _from_checkpoint(args: argparse.Namespace) -> Agreement:
     if args.checkpoint.suffix == ".onnx":
         raise ConfsegError(f"For an ONNX network, write --from-onnx {args.checkpoint}.")
     if given := [f"--{name}" for name in _ONNX_OPTIONS if getattr(args, name)]:
         raise ConfsegError(f"A checkpoint knows its own settings. Drop {', '.join(given)}.")
     from confseg_ros.training.checkpoint import export_checkpoint  # noqa: PLC0415
 
-    export_checkpoint(args.checkpoint, args.out)
+    return export_checkpoint(args.checkpoint, args.out)
 
 
 def _describe(conversion: Conversion, classes: tuple[str, ...]) -> None:
-    network, logits, agreement = conversion.network, conversion.logits, conversion.agreement
+    network, logits = conversion.network, conversion.logits
     (width, height), (count, rows, columns) = network.size, logits.shape
     taken, given = ("NHWC" if end.channels_last else "NCHW" for end in (network, logits))
     print(f"input     {network.input!r}, {width}x{height}, {taken}, {network.dtype}")
@@ -103,6 +103,10 @@ def _describe(conversion: Conversion, classes: tuple[str, ...]) -> None:
     print(f"logits    {logits.name!r}, {columns}x{rows}, {given}, {count} classes")
     for name, group in zip(classes, conversion.groups or (), strict=False):
         print(f"merged    {name}: {', '.join(map(str, group))}")
+    _report(conversion.agreement)
+
+
+def _report(agreement: Agreement) -> None:
     if agreement.non_finite < 1:
         print(f"verified  the source's labels, and its logits within {agreement.error:.0e}")
     if agreement.non_finite:

@@ -6,23 +6,22 @@ The same command again resumes a run that was stopped. For several GPUs or machi
 
 import argparse
 import shlex
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from confseg_ros.arrays import CLASSES
 from confseg_ros.cli.export import names, size
 from confseg_ros.cli.inputs import add_dataset_arguments
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import STARTER_MODEL
-from confseg_ros.io.dataset import open_dataset
 from confseg_ros.model.info import load_model
-from confseg_ros.training.recipe import CLASSES, PRESETS, Recipe
-from confseg_ros.training.split import Split, given_split, split_by_ride
+from confseg_ros.training.recipe import PRESETS, Recipe
+from confseg_ros.training.split import HOLD_OUT, Split, open_split
 
 if TYPE_CHECKING:
     from confseg_ros.training.run import Outcome
-
-_HOLD_OUT = (10, 20)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,16 +42,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add_dataset_arguments(parser)
     add = parser.add_argument_group("more data").add_argument
-    many = {"nargs": "+", "type": Path, "default": [], "metavar": "DATASET"}
-    add("--validation", **many, help="validate on these, and hold no ride out")  # type: ignore[arg-type]
+    add_datasets = partial(add, nargs="+", type=Path, default=[], metavar="DATASET")
+    add_datasets("--validation", help="validate on these, and hold no ride out")
     add(
         "--hold-out",
         nargs=2,
         type=float,
         metavar=("VALIDATION", "CALIBRATION"),
-        help="percentages of the frames to hold out, as whole rides (default: 10 20)",
+        help="percentages of the frames to hold out, as whole rides "
+        f"(default: {HOLD_OUT[0]:g} {HOLD_OUT[1]:g}, or none where the data comes split)",
     )
-    add("--rough", **many, help="datasets whose labels leave things out")  # type: ignore[arg-type]
+    add_datasets("--rough", help="datasets whose labels leave things out")
     add("--teacher", type=Path, help="a model file that completes the --rough labels")
 
     add = parser.add_argument_group("training (defaults: the preset's)").add_argument
@@ -81,13 +81,8 @@ def run(args: argparse.Namespace) -> int:
         raise ConfsegError("--init brings its own weights. Leave out --weights.")
     if args.out.is_file():
         raise ConfsegError(f"{args.out} is a file. Name a folder for the run.")
-    try:
-        from confseg_ros.training import loop, start  # noqa: PLC0415 - A vehicle has no torch.
-        from confseg_ros.training.run import train  # noqa: PLC0415
-    except ModuleNotFoundError as error:
-        raise ConfsegError(
-            f"Training needs {error.name}. In the project's folder, run `pip install '.[train]'`."
-        ) from error
+    from confseg_ros.training import loop, start  # noqa: PLC0415 - A vehicle has no torch.
+    from confseg_ros.training.run import train  # noqa: PLC0415
 
     accelerator = loop.start_accelerator(args.precision)
     given = {field.name: getattr(args, field.name, None) for field in fields(Recipe)}
@@ -100,28 +95,19 @@ def run(args: argparse.Namespace) -> int:
     else:
         state = start.from_pretrained(args.network, args.classes, choices)
     teacher = load_model(args.teacher) if args.teacher else None
-    split = _split(args, state.info.classes, state.recipe.seed)
+    split = open_split(
+        args.datasets,
+        state.info.classes,
+        mapping=args.mapping,
+        validation=args.validation,
+        rough=args.rough,
+        hold_out=args.hold_out,
+        seed=state.recipe.seed,
+    )
     accelerator.print(_describe(split))
     if outcome := train(accelerator, state, split, teacher, args.out):
         _report(outcome)
     return 0
-
-
-def _split(args: argparse.Namespace, classes: tuple[str, ...], seed: int) -> Split:
-    training, validation = given_split(args.datasets)
-    validation = args.validation or validation
-    held = args.hold_out or ((0, 0) if validation else _HOLD_OUT)
-    if not (min(held) >= 0 and sum(held) < 100):
-        raise ConfsegError("--hold-out takes two percentages that leave frames to train on.")
-    if validation and held[0]:
-        raise ConfsegError(f"{validation[0]} validates already. Use --hold-out 0 {held[1]:g}.")
-    dataset = open_dataset(training, classes, mapping=args.mapping)
-    split = split_by_ride(dataset, validation=held[0] / 100, calibration=held[1] / 100, seed=seed)
-    for side, paths in (("validation", validation), ("rough", args.rough)):
-        if paths:
-            samples = open_dataset(paths, classes, mapping=args.mapping).samples
-            split = replace(split, **{side: samples})  # type: ignore[arg-type]
-    return split
 
 
 def _describe(split: Split) -> str:

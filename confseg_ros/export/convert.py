@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from confseg_ros.arrays import Size
-from confseg_ros.errors import ConfsegError
 from confseg_ros.export.logits import find_logits, planes
 from confseg_ros.export.merging import merge_groups, read_merge
 from confseg_ros.export.normalisation import Normalisation
-from confseg_ros.export.verify import Agreement, merged, probe_frames, verify
-from confseg_ros.files import replacing
+from confseg_ros.export.output import check_destination, write_verified
+from confseg_ros.export.verify import TOLERANCE, Agreement, merged, probe_frames
 from confseg_ros.model.assemble import assemble
 from confseg_ros.model.foreign import Logits, Network, adapt, open_network
 from confseg_ros.model.foreign_dialect import uses_float16
-from confseg_ros.model.info import ModelInfo, load_model
+from confseg_ros.model.info import ModelInfo
 from confseg_ros.runtime.cpu import CpuGraph
 
-_TOLERANCE = 1e-3
 _FLOAT16_TOLERANCE = 2e-2  # The source rounds its pixels and logits; the model does not.
+_ADVICE = "Export the network in float32 at opset 17, in evaluation mode, and try again."
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def convert(
         size: The input size, where the network leaves it open.
         output: The tensor that holds the logits, in place of the first output that can.
     """
-    _refuse_other_file(out)
+    check_destination(out)
     targets = read_merge(merge, classes) if merge else None
     network = open_network(source, size=size, output=output)
     info = ModelInfo(tuple(classes), network.size)
@@ -67,19 +66,7 @@ def convert(
 
     mean, std = normalisation.for_rgb()
     body = adapt(network, logits, bgr=normalisation.bgr, groups=groups)
-    tolerance = _FLOAT16_TOLERANCE if uses_float16(network.proto) else _TOLERANCE
-    with replacing(out) as temporary:
-        temporary.write_bytes(assemble(body, info, mean=mean, std=std).SerializeToString())
-        agreement = verify(load_model(temporary), frames, expected, tolerance)
+    tolerance = _FLOAT16_TOLERANCE if uses_float16(network.proto) else TOLERANCE
+    model = assemble(body, info, mean=mean, std=std)
+    agreement = write_verified(out, model, expected, tolerance, _ADVICE)
     return Conversion(network, normalisation, logits, groups, agreement)
-
-
-def _refuse_other_file(out: Path) -> None:
-    """Replace an earlier model, but never the source, its weights or any other file."""
-    if out.is_file() and out.stat().st_size:
-        try:
-            load_model(out)
-        except ConfsegError as error:
-            raise ConfsegError(
-                f"{out} exists, and is not a confseg model. Name another file to write."
-            ) from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from confseg_ros.runtime.masks import Planes
 from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.thresholds import Thresholds
 from confseg_ros.scenes.ride import random_view
+
+TOLERANCE = 1e-3
 
 _HUGE = 1e27  # So near overflow that sums over 254 classes may or may not count as finite.
 
@@ -34,9 +37,14 @@ class Agreement:
 
 def probe_frames(size: Size) -> list[Bytes]:
     """A street, noise that shows any swap of channels or axes, and a covered lens."""
-    street = cv2.resize(random_view(0, (320, 180))[0], size)
+    street = cv2.resize(_street(), size)
     noise = np.random.default_rng(0).integers(0, 256, street.shape, np.uint8)
     return [np.asarray(street, np.uint8), noise, np.zeros_like(noise)]
+
+
+@cache
+def _street() -> Bytes:
+    return random_view(0, (320, 180))[0]
 
 
 def merged(z: Floats, groups: Sequence[Sequence[int]] | None) -> Floats:
@@ -90,7 +98,4 @@ def _check_labels(
 
 
 def _disagreement(what: str) -> ConfsegError:
-    return ConfsegError(
-        f"The model does not match its source: {what}. Nothing was written. Export the network "
-        "in float32 at opset 17, in evaluation mode, and try again."
-    )
+    return ConfsegError(f"The model does not match its source: {what}.")

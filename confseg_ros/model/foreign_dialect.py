@@ -11,10 +11,11 @@ from confseg_ros.model.assemble import OPSET, extract
 
 _STANDARD = ("", "ai.onnx")
 _HELD_BACK = "confseg.held"
+_OTHER_FLOATS = (TensorProto.FLOAT16, TensorProto.DOUBLE)
 
 
 def standardise(proto: onnx.ModelProto) -> onnx.ModelProto:
-    """Return the same function at opset 17 with no float16 in it. `proto` is used up."""
+    """Return the same function at opset 17 in float32. `proto` is used up."""
     if proto.functions:
         proto = inliner.inline_local_functions(proto)
     needed = extract(proto, proto.graph.output).graph.node
@@ -25,7 +26,7 @@ def standardise(proto: onnx.ModelProto) -> onnx.ModelProto:
             f"The network uses operators that are not standard ONNX: {', '.join(sorted(custom))}"
             ". Export it without a runtime's optimiser or plug-ins."
         )
-    _widen_floats(proto)
+    to_float32(proto)
     version = next(entry.version for entry in proto.opset_import if entry.domain in _STANDARD)
     try:
         if version > OPSET:
@@ -90,14 +91,15 @@ def _state_split_sizes(node: onnx.NodeProto, graph: onnx.GraphProto) -> None:
         node.input[1:] = [name]
 
 
-def _widen_floats(proto: onnx.ModelProto) -> None:
+def to_float32(proto: onnx.ModelProto) -> None:
+    """Rewrite the float16 in a graph, and the float64, which TensorRT 8.6 does not have."""
     constants = [constant for graph in _graphs(proto.graph) for constant in graph.initializer]
     constants += [attribute.t for node in _nodes(proto) for attribute in node.attribute]
     for target in _cast_targets(proto):
-        if target.i == TensorProto.FLOAT16:
+        if target.i in _OTHER_FLOATS:
             target.i = TensorProto.FLOAT
     for constant in constants:
-        if constant.data_type == TensorProto.FLOAT16:
+        if constant.data_type in _OTHER_FLOATS:
             values = numpy_helper.to_array(constant).astype(np.float32)
             constant.CopyFrom(numpy_helper.from_array(values, constant.name))
 

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from confseg_ros.errors import ConfsegError
-from confseg_ros.files import replacing, write_atomically
+from confseg_ros.export.output import check_destination
+from confseg_ros.export.verify import Agreement
+from confseg_ros.files import write_atomically
 from confseg_ros.model.info import ModelInfo
-from confseg_ros.training.export import to_model
+from confseg_ros.training.export import write_model
 from confseg_ros.training.networks import Architecture, Network, blank_network
 from confseg_ros.training.recipe import Recipe
 
@@ -63,8 +65,7 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     }
     # Copies, because safetensors refuses tied weights.
     copies = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with replacing(path) as temporary:
-        save_file(copies, temporary, {_METADATA_KEY: json.dumps(fields)})
+    write_atomically(path, save(copies, {_METADATA_KEY: json.dumps(fields)}))
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
@@ -101,8 +102,8 @@ def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(one) if isinstance(one, list) else one for name, one in fields.items()}
 
 
-def export_checkpoint(checkpoint: Path, out: Path) -> None:
+def export_checkpoint(checkpoint: Path, out: Path) -> Agreement:
     """Write the model file of a checkpoint, or of the latest one in a run's folder."""
+    check_destination(out)
     state = load_checkpoint(checkpoint)
-    model = to_model(state.network, state.info, state.temperature)
-    write_atomically(out, model.SerializeToString())
+    return write_model(out, state.network, state.info, state.temperature)

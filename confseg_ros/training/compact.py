@@ -1,5 +1,7 @@
 """The real-time network: a `timm` backbone under a light feature pyramid."""
 
+from pathlib import Path
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -10,15 +12,25 @@ _WIDTHS = (32, 64, 96, 128)
 
 
 class Compact(nn.Module):
-    """Gives logits at a quarter of the input's size."""
+    """Gives logits at a quarter of the input's size. A `file` of weights replaces the hub's."""
 
     stride = 32
 
-    def __init__(self, backbone: str, class_count: int, *, pretrained: bool) -> None:
+    def __init__(
+        self, backbone: str, class_count: int, *, pretrained: bool, file: Path | None = None
+    ) -> None:
         super().__init__()
         self.backbone = timm.create_model(
-            backbone, pretrained=pretrained, features_only=True, out_indices=(-4, -3, -2, -1)
+            backbone,
+            pretrained=pretrained,
+            pretrained_cfg_overlay={"file": str(file)} if file else None,
+            features_only=True,
+            out_indices=(-4, -3, -2, -1),
         )
+        if self.backbone.feature_info.reduction() != [4, 8, 16, 32]:
+            raise ValueError(
+                "Its features are not a pyramid at strides 4 to 32, as a ResNet's are."
+            )
         channels = self.backbone.feature_info.channels()
         self.lateral = nn.ModuleList(map(_block, channels, _WIDTHS))
         self.narrow = nn.ModuleList(map(_block, _WIDTHS[1:], _WIDTHS))

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import Sample
+from confseg_ros.runtime.cpu import cpu_precisions
 from confseg_ros.training import losses, stages
 from confseg_ros.training.checkpoint import (
     BASELINE,
@@ -45,7 +46,7 @@ def start_accelerator(precision: str) -> Accelerator:
     if precision == "auto" and gpu:
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     elif precision == "auto":
-        precision = "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"  # noqa: SLF001
+        precision = "bf16" if "bf16" in cpu_precisions() else "fp32"
     elif precision == "fp16" and not gpu:
         raise ConfsegError("Training in fp16 needs a GPU, and there is none. Use bf16 or fp32.")
     return Accelerator(
@@ -91,6 +92,11 @@ class Loop:
                     if state.step in phase.steps:
                         progress.set_description(phase.stage.capitalize(), refresh=False)
                         self._run_phase(phase, progress, curves)
+        except torch.OutOfMemoryError as error:
+            raise ConfsegError(
+                f"The GPU ran out of memory at step {state.step}. Free it and repeat the command, "
+                "or start in another folder with a smaller --batch-size or --crop."
+            ) from error
         finally:
             if curves:
                 curves.close()

@@ -1,13 +1,17 @@
 """Every network as one function from a normalised image to per-class logits."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from confseg_ros.errors import ConfsegError
 from confseg_ros.training.compact import Compact
+from confseg_ros.training.recipe import PRESETS
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
@@ -62,17 +66,25 @@ def pretrained_network(weights: str, class_count: int) -> Network:
     try:
         if weights.startswith("timm/"):
             return _compact(weights.removeprefix("timm/"), class_count, pretrained=True)
+        config_file = Path(weights, "config.json")
+        # Only `timm` has this key; `transformers` writes "architectures".
+        if config_file.is_file() and "architecture" in (
+            stored := json.loads(config_file.read_bytes())
+        ):
+            file = config_file.with_name("model.safetensors")
+            return _compact(stored["architecture"], class_count, pretrained=True, file=file)
         from confseg_ros.training import transformer  # noqa: PLC0415 - It takes seconds.
 
         kind, config = transformer.configure(weights)
         return Network(
             Architecture(kind, config), transformer.build(kind, config, class_count, weights)
         )
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise ConfsegError(
-            f"{weights} cannot be loaded as a segmentation model or backbone: {reason} "
-            "Name a preset, a model on the Hugging Face hub, or a folder that holds one."
+            f"{weights} cannot be loaded as a segmentation model or backbone: {reason}\n"
+            f"Name a preset ({', '.join(PRESETS)}), a model on the Hugging Face hub, or a folder "
+            "that holds one."
         ) from error
 
 
@@ -86,8 +98,10 @@ def blank_network(architecture: Architecture, class_count: int) -> Network:
     return Network(architecture, body)
 
 
-def _compact(backbone: str, class_count: int, *, pretrained: bool) -> Network:
-    body = Compact(backbone, class_count, pretrained=pretrained)
+def _compact(
+    backbone: str, class_count: int, *, pretrained: bool, file: Path | None = None
+) -> Network:
+    body = Compact(backbone, class_count, pretrained=pretrained, file=file)
     return Network(Architecture("compact", {"backbone": backbone}), body)
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from confseg_ros.arrays import Size
 from confseg_ros.errors import ConfsegError
+from confseg_ros.model.info import MAX_INPUT_SIDE
 
-CLASSES = ("path", "object", "background")
+COMPACT_BACKBONE = "mobilenetv3_large_100.ra_in1k"
 FINE_TUNING_EPOCHS = (10, 5, 15)
 
 
@@ -49,8 +50,11 @@ class Recipe:
             "--epochs must not be negative, or all 0": min(self.epochs) >= 0 and any(self.epochs),
             # BatchNorm cannot learn from one value, which a pooled feature of one example is.
             "--batch-size must lie between 2 and 1024": 2 <= self.batch_size <= 1024,
+            f"--size and --crop must have sides of 32 to {MAX_INPUT_SIDE}": all(
+                32 <= side <= MAX_INPUT_SIDE for side in (*self.size, *self.crop)
+            ),
             "--frozen must lie between 0 and 1": 0 <= self.frozen <= 1,
-            "--seed must not be negative": self.seed >= 0,
+            "--seed must lie between 0 and 4294967295": 0 <= self.seed < 2**32,
         }
         for rule, holds in rules.items():
             if not holds:
@@ -63,7 +67,7 @@ _MASK2FORMER = Recipe(
 )
 _SEGFORMER = Recipe("nvidia/mit-b5", 6e-5, 0.01, focal_gamma=1.5, max_temperature=4.0)
 _COMPACT = Recipe(
-    "timm/mobilenetv3_large_100.ra_in1k",
+    f"timm/{COMPACT_BACKBONE}",
     learning_rate=5e-4,
     weight_decay=0.05,
     size=(544, 352),

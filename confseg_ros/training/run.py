@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from accelerate import Accelerator
 
 from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
-from confseg_ros.files import output_folder, write_atomically
+from confseg_ros.files import output_folder
 from confseg_ros.io.dataset import Sample
-from confseg_ros.model.info import Model
-from confseg_ros.runtime.ranges import add_ranges
+from confseg_ros.io.fingerprint import fingerprint
+from confseg_ros.model.info import Model, ModelInfo
 from confseg_ros.training.checkpoint import (
     BASELINE,
     LATEST,
@@ -24,9 +25,10 @@ from confseg_ros.training.checkpoint import (
 )
 from confseg_ros.training.compact import Compact
 from confseg_ros.training.examples import Examples
-from confseg_ros.training.export import to_model
+from confseg_ros.training.export import write_model
 from confseg_ros.training.loop import Loop
 from confseg_ros.training.networks import normalise
+from confseg_ros.training.rehearsal import rehearse
 from confseg_ros.training.split import DATASET_ENTRIES, Split, link_dataset
 from confseg_ros.training.teacher import taught
 from confseg_ros.training.unfold import adopt_statistics
@@ -61,12 +63,14 @@ def train(
 ) -> Outcome | None:
     """Train from `state`, scale the temperature and export. The main process gets the outcome."""
     classes, samples = state.info.classes, split.train
-    if teacher:
+    if teacher and split.rough:
         with accelerator.main_process_first():
             samples = [*samples, *taught(split.rough, teacher, classes, folder)]
     examples = Examples(samples, classes, state.recipe)
     with accelerator.main_process_first():
-        state = _resumed(_prepared(state, examples, accelerator.num_processes), folder)
+        state = _prepared(state, examples, accelerator.num_processes)
+        state.info = _having_seen(state.info, teacher.info.trained_on if teacher else ())
+        state = _resumed(state, folder)
     Loop(accelerator, examples, split.validation, state, folder).run()
     accelerator.end_training()
     if not accelerator.is_main_process:
@@ -80,13 +84,17 @@ def _prepared(state: Checkpoint, examples: Examples, processes: int) -> Checkpoi
         crops = np.stack([examples[number][0] for number in range(_STATISTICS_EXAMPLES)])
         adopt_statistics(state.network, normalise(torch.from_numpy(crops)))
     frames = json.dumps([examples.fingerprints, examples.pixels.tolist()])
-    seen = tuple(dict.fromkeys([*state.info.trained_on, *examples.fingerprints]))
     return replace(
         state,
-        info=replace(state.info, trained_on=seen),
+        info=_having_seen(state.info, examples.fingerprints),
         frames=hashlib.sha256(frames.encode()).hexdigest(),
         processes=processes,
     )
+
+
+def _having_seen(info: ModelInfo, fingerprints: Iterable[str]) -> ModelInfo:
+    """Note frames whose labels shaped the model, so that calibration leaves them out."""
+    return replace(info, trained_on=tuple(dict.fromkeys([*info.trained_on, *fingerprints])))
 
 
 def _resumed(fresh: Checkpoint, folder: Path) -> Checkpoint:
@@ -95,6 +103,7 @@ def _resumed(fresh: Checkpoint, folder: Path) -> Checkpoint:
         for path in (folder / name for name in (MODEL, BASELINE, CALIBRATION)):
             if path.exists():
                 raise ConfsegError(f"{path} is there already. Name another folder with --out.")
+        rehearse(fresh.network, fresh.info, fresh.recipe.crop)
         save_checkpoint(folder / LATEST, fresh)
         return fresh
     saved = load_checkpoint(folder)
@@ -124,11 +133,14 @@ def _finish(
     if not (folder / MODEL).exists():
         if split.validation:
             state.temperature = fit_temperature(*pixels, state.recipe.max_temperature)
+            state.info = _having_seen(
+                info, (fingerprint(one.read()[0]) for one in split.validation)
+            )
             save_checkpoint(folder / LATEST, state)
-        model = to_model(state.network.cpu(), info, state.temperature)
-        if isinstance(state.network.body, Compact):
-            add_ranges(model, examples.whole_frames(_RANGE_FRAMES))
-        write_atomically(folder / MODEL, model.SerializeToString())
+        frames = examples.whole_frames(
+            _RANGE_FRAMES if isinstance(state.network.body, Compact) else 0
+        )
+        write_model(folder / MODEL, state.network, state.info, state.temperature, frames)
     held_out = folder / CALIBRATION if split.calibration else None
     if held_out and not any((held_out / entry).exists() for entry in DATASET_ENTRIES):
         with output_folder(held_out, *DATASET_ENTRIES) as staging:

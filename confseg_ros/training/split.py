@@ -3,16 +3,19 @@
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from confseg_ros.arrays import Bytes
-from confseg_ros.io.dataset import Dataset, Sample, is_dataset, write_description
+from confseg_ros.errors import ConfsegError
+from confseg_ros.io.dataset import Dataset, Sample, is_dataset, open_dataset, write_description
 from confseg_ros.io.pictures import write_picture
 
 DATASET_ENTRIES = ("images", "labels", "dataset.yaml")
+HOLD_OUT = (10.0, 20.0)
+"""The percentages of the frames that validate and calibrate, unless the data comes split."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Split:
         validation: To watch the run on, and to scale the temperature on.
         calibration: Kept for `confseg calibrate`.
         rough: To learn from once a teacher has completed their labels.
-        origin: Where the labels of the first three came from, as dataset.yaml says it.
+        origin: Where the calibration frames' labels came from, as dataset.yaml says it.
     """
 
     train: Sequence[Sample]
@@ -34,15 +37,50 @@ class Split:
     origin: str = "checked"
 
 
-def given_split(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """Give the training and validation datasets, looking into folders that hold train and val."""
-    train, validation = [], []
-    for path in paths:
-        divided = not is_dataset(path) and is_dataset(path / "train")
-        train.append(path / "train" if divided else path)
-        if divided:
-            validation += [path / name for name in ("val", "validation") if is_dataset(path / name)]
-    return train, validation
+def open_split(
+    paths: Sequence[Path],
+    classes: Sequence[str],
+    *,
+    mapping: str | None,
+    validation: Sequence[Path],
+    rough: Sequence[Path],
+    hold_out: Sequence[float] | None,
+    seed: int,
+) -> Split:
+    """Open a run's datasets, and hold out rides for the sides that the user did not give."""
+    divided = [path for path in paths if not is_dataset(path) and is_dataset(path / "train")]
+    validation = validation or _parts(divided, "val", "validation")
+    calibration = _parts(divided, "calibration", "test")
+    held = hold_out or ((0, 0) if validation or calibration else HOLD_OUT)
+    if not (min(held) >= 0 and sum(held) < 100):
+        raise ConfsegError("--hold-out takes two percentages that leave frames to train on.")
+    for side, given, share in zip(
+        ("validates", "calibrates"), (validation, calibration), held, strict=True
+    ):
+        if given and share:
+            raise ConfsegError(f"{given[0]} {side} already. Give 0 for that side in --hold-out.")
+
+    training = [path / "train" if path in divided else path for path in paths]
+    dataset = open_dataset(training, classes, mapping=mapping)
+    split = split_by_ride(dataset, validation=held[0] / 100, calibration=held[1] / 100, seed=seed)
+    if rough:
+        held_out = {sample.ride for sample in (*split.validation, *split.calibration)}
+        samples = open_dataset(rough, classes, mapping=mapping).samples
+        split = replace(split, rough=[one for one in samples if one.ride not in held_out])
+    if validation:
+        split = replace(
+            split, validation=open_dataset(validation, classes, mapping=mapping).samples
+        )
+    if calibration:
+        dataset = open_dataset(calibration, classes, mapping=mapping)
+        split = replace(split, calibration=dataset.samples, origin=dataset.labels)
+    return split
+
+
+def _parts(folders: Sequence[Path], *names: str) -> list[Path]:
+    """Give each folder's first dataset of these names."""
+    found = ([folder / name for name in names if is_dataset(folder / name)] for folder in folders)
+    return [parts[0] for parts in found if parts]
 
 
 def split_by_ride(dataset: Dataset, *, validation: float, calibration: float, seed: int) -> Split:
@@ -80,8 +118,10 @@ def link_dataset(
 ) -> None:
     """Make a dataset of some frames: links to their images, and labels in the model's ids."""
     for number, sample in enumerate(tqdm(samples, "Labelling", unit="frame", disable=None)):
+        # A COCO file names its own pictures, and so its rides, by any path at all.
+        ride = [part for part in sample.ride.split("/") if not part.startswith(".")]
         # Numbered, because several datasets may use the same names.
-        name = Path(sample.ride, f"{number:06d}_{sample.image.stem}")
+        name = Path(*ride, f"{number:06d}_{sample.image.stem}")
         link = root / "images" / f"{name}{sample.image.suffix}"
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(sample.image)

@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 
+from confseg_ros.arrays import CLASSES
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model.info import ModelInfo, load_model
 from confseg_ros.training.checkpoint import Checkpoint, load_checkpoint
 from confseg_ros.training.networks import Network, blank_network, is_output, pretrained_network
-from confseg_ros.training.recipe import CLASSES, FINE_TUNING_EPOCHS, PRESETS, Recipe, recipe_for
+from confseg_ros.training.recipe import FINE_TUNING_EPOCHS, PRESETS, Recipe, recipe_for
 from confseg_ros.training.unfold import network_in
 
 

@@ -1,13 +1,13 @@
 """`transformers` models as functions from an image to per-class logits."""
 
 import json
+from inspect import signature
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import (
     MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING,
-    AutoBackbone,
     AutoConfig,
     AutoModel,
     AutoModelForSemanticSegmentation,
@@ -34,6 +34,25 @@ class _Dinov2(nn.Module):
         return logits
 
 
+class _ExportablePooling(nn.AdaptiveAvgPool2d):
+    """The same means as two matrix products: ONNX pools only into sizes that divide the input's."""
+
+    def forward(self, input: Tensor) -> Tensor:  # noqa: A002
+        wanted: Any = self.output_size
+        sizes = zip(
+            input.shape[2:], (wanted,) * 2 if isinstance(wanted, int) else wanted, strict=True
+        )
+        rows, columns = (_means(int(old), new or int(old)).to(input) for old, new in sizes)
+        return rows @ input @ columns.T
+
+
+def _means(old: int, new: int) -> Tensor:
+    """The matrix [new, old] that averages each of PyTorch's adaptive windows."""
+    edges, places = torch.arange(new + 1)[:, None] * old, torch.arange(old) * new
+    inside = (places + new > edges[:-1]) & (places < edges[1:])
+    return inside / inside.sum(1, keepdim=True)
+
+
 class _Semantic(nn.Module):
     """A model that gives logits by itself, such as SegFormer."""
 
@@ -41,13 +60,19 @@ class _Semantic(nn.Module):
         super().__init__()
         self.model = model
         self.stride = getattr(model.config, "patch_size", None) or 32
+        # A vision transformer otherwise takes only the size that it was pretrained at.
+        takes = signature(model.forward).parameters
+        self._options = dict.fromkeys({"interpolate_pos_encoding"}.intersection(takes), True)
+        for layer in model.modules():
+            if type(layer) is nn.AdaptiveAvgPool2d:
+                layer.__class__ = _ExportablePooling
 
     @property
     def backbone(self) -> Any:  # noqa: ANN401
         return getattr(self.model, "backbone", self.model.base_model)
 
     def forward(self, image: Tensor) -> Tensor:
-        logits: Tensor = self.model(image).logits
+        logits: Tensor = self.model(image, **self._options).logits
         return logits
 
 
@@ -105,14 +130,19 @@ def build(
     if weights is None or AutoConfig.from_pretrained(weights).model_type == "mask2former":
         return _Mask2Former(_load(AutoModelForUniversalSegmentation, config, weights))
     network = _Mask2Former(_load(AutoModelForUniversalSegmentation, config, None))
-    backbone = _load(AutoBackbone, config.backbone_config, weights)
+    # Not AutoBackbone, which asks the hub about a folder or a cached model too.
+    backbone = _load(type(network.backbone), config.backbone_config, weights)
     network.backbone.load_state_dict(backbone.state_dict())
     return network
 
 
 def _load(auto: Any, config: Any, weights: str | None) -> Any:  # noqa: ANN401
     if weights is None:
-        return auto.from_config(config, dtype=torch.float32)
+        return auto.from_config(config, dtype=torch.float32, trust_remote_code=False)
     return auto.from_pretrained(
-        weights, config=config, dtype=torch.float32, ignore_mismatched_sizes=True
+        weights,
+        config=config,
+        dtype=torch.float32,
+        ignore_mismatched_sizes=True,
+        trust_remote_code=False,
     )

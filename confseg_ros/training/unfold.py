@@ -8,14 +8,13 @@ from torch import Tensor, nn
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model.info import Model
 from confseg_ros.training.networks import Architecture, Network, blank_network
-from confseg_ros.training.recipe import PRESETS
+from confseg_ros.training.recipe import COMPACT_BACKBONE
 
 
 @torch.no_grad()
 def network_in(model: Model) -> Network:
     """Rebuild the network. Export folded each BatchNorm away, so now it only adds the bias."""
-    backbone = PRESETS["compact"].weights.removeprefix("timm/")
-    architecture = Architecture("compact", {"backbone": backbone})
+    architecture = Architecture("compact", {"backbone": COMPACT_BACKBONE})
     network = blank_network(architecture, len(model.info.classes))
     layers, stored = _in_order(network), _convolutions(model.proto.graph)
     convolutions = [layer for layer in layers if isinstance(layer, nn.Conv2d)]

@@ -1,15 +1,4 @@
-from functools import cache
-
 import pytest
-
-from confseg_ros.export import verify
-
-
-@pytest.fixture(scope="package", autouse=True)
-def _render_the_street_once():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(verify, "random_view", cache(verify.random_view))
-        yield
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_a_class_left_out_of_the_mapping_takes_the_rest(export, source, out, tmp
         ("mapping: {path: [0], object: [6]}", "the id 6"),
         ("mapping: {path: [0]}", "to object, background"),
         ("mapping: {path: [0], tree: [1]}", "tree"),
-        ("", "must list the network's ids"),
+        ("note: nothing", "must list the network's ids"),
     ],
 )
 def test_a_mapping_that_does_not_fit_is_refused(export, source, tmp_path, text, cause):

@@ -103,6 +103,15 @@ def test_a_float16_network_becomes_float32(export, source, out, network):
     assert TensorProto.FLOAT16 not in {constant.data_type for constant in constants}
 
 
+def test_float64_becomes_float32(export, source, out):
+    body = "z = Conv(x, w) d = Cast<to=11>(z) e = Mul(d, two) y = Cast<to=1>(e)"
+    save(source, body, two=np.float64(2))
+    assert export().status == 0
+    assert_gives(out, 2 * logits(imagenet()))
+    inner = onnx.shape_inference.infer_shapes(load_model(out).proto).graph.value_info
+    assert TensorProto.DOUBLE not in {value.type.tensor_type.elem_type for value in inner}
+
+
 def test_external_weights_move_into_the_model(export, source, out):
     network = onnx.load(save(source))
     onnx.save(network, source, save_as_external_data=True, location="w.data", size_threshold=0)
