@@ -7,18 +7,18 @@ CVAT exports every frame of a task, whether or not anyone opened it. So each fra
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from confseg_ros.annotation.labels import BACKGROUND, CLASSES, OBJECT, PATH
-from confseg_ros.arrays import IGNORED, Bytes
+from confseg_ros.annotation.labels import BACKGROUND, OBJECT, PATH
+from confseg_ros.arrays import CLASSES, IGNORED, Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import output_folder
-from confseg_ros.io.dataset import Sample, write_description, write_sample
+from confseg_ros.io.dataset import Sample, open_dataset, write_description, write_sample
 from confseg_ros.io.description import Description
 from confseg_ros.io.folders import list_pictures, listing
 from confseg_ros.io.mapping import mask_mapping
@@ -62,40 +62,45 @@ def write_archive(path: Path, samples: Sequence[Sample]) -> None:
 
 
 def take_corrections(drafts: Path, exports: Sequence[Path], out: Path) -> tuple[int, list[str]]:
-    """Write the frames that a person signed off as a checked dataset.
+    """Write the drafts with a person's corrections, as checked only if every frame is signed off.
+
+    The frames that a person puts off are the hard ones, so the rest is no random sample.
 
     Args:
-        drafts: The folder that went to CVAT, for its images.
+        drafts: The folder that went to CVAT.
         exports: CVAT's archives, or folders that they were unpacked in. For a frame that is signed
             off in several, the last counts.
-        out: The checked dataset's folder.
+        out: The new dataset's folder.
 
     Returns:
-        How many frames were written, and the names of those that were not signed off.
+        How many frames were signed off, and the names of those that kept their drafts.
     """
-    images = list_pictures(drafts / "images")
-    checked = set()
+    samples = {sample.name: sample for sample in open_dataset(drafts, CLASSES).samples}
+    waiting = dict(samples)
     with output_folder(out, "images", "labels", "dataset.yaml") as staging:
         for export in exports:
-            for name, mask in _masks_in(export, images):
-                label = mask.read(picture_size(images[name]))
+            for name, mask in _masks_in(export, samples):
+                label = mask.read(picture_size(samples[name].image))
                 # With nothing painted at all, the labels never reached CVAT.
                 if (label != BACKGROUND).any() and not (label == _UNSURE).any():
-                    write_sample(
-                        staging, name.rpartition("/")[0], name, read_picture(images[name]), label
-                    )
-                    checked.add(name)
-        if not checked:
+                    sample = samples[name]
+                    write_sample(staging, sample.ride, name, read_picture(sample.image), label)
+                    waiting.pop(name, None)
+        if len(waiting) == len(samples):
             raise ConfsegError(
                 "No frame is signed off: each still has an `unsure` shape, or no shape at all. In "
-                "CVAT, correct a frame and delete that shape; then save, and export again."
+                "CVAT, correct a frame and delete its `unsure` shapes; then save, and export again."
             )
-        note = "Drafted by `confseg annotate`; a person corrected each frame and signed it off."
-        write_description(staging, labels="checked", classes=CLASSES, note=note)
-    return len(checked), [name for name in images if name not in checked]
+        for sample in waiting.values():
+            write_sample(staging, sample.ride, sample.name, *sample.read())
+        signed = len(samples) - len(waiting)
+        note = f"Drafted by `confseg annotate`; {signed} of {len(samples)} frames are signed off."
+        origin = "model-labelled" if waiting else "checked"
+        write_description(staging, labels=origin, classes=CLASSES, note=note)
+    return signed, list(waiting)
 
 
-def _masks_in(export: Path, images: dict[str, Path]) -> Iterator[tuple[str, MaskFile]]:
+def _masks_in(export: Path, frames: Container[str]) -> Iterator[tuple[str, MaskFile]]:
     with _unpacked(export) as root:
         if not ((root / "labelmap.txt").is_file() and (root / _MASKS).is_dir()):
             raise ConfsegError(
@@ -103,7 +108,7 @@ def _masks_in(export: Path, images: dict[str, Path]) -> Iterator[tuple[str, Mask
                 'format "Segmentation mask 1.1".'
             )
         masks = list_pictures(root / _MASKS)
-        if unknown := [name for name in masks if name not in images]:
+        if unknown := [name for name in masks if name not in frames]:
             raise ConfsegError(f"{export} has masks for other frames than these:{listing(unknown)}")
         mapping = mask_mapping(root, Description(), (*CLASSES, _NAMES[_UNSURE]), None)
         for name, path in masks.items():

@@ -8,8 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from confseg_ros.annotation.boxes import read_yolo
-from confseg_ros.annotation.labels import CLASSES
-from confseg_ros.arrays import Bytes
+from confseg_ros.arrays import CLASSES, Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import replacing, write_atomically
 from confseg_ros.io.dataset import write_description

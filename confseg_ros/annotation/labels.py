@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from confseg_ros.arrays import IGNORED, Bytes
 
-CLASSES = ("path", "object", "background")
 PATH, OBJECT, BACKGROUND = range(3)
 
 Region: TypeAlias = NDArray[np.bool_]

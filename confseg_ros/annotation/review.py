@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from confseg_ros.annotation.cvat import write_archive
-from confseg_ros.annotation.labels import CLASSES
 from confseg_ros.annotation.sheets import write_sheets
+from confseg_ros.arrays import CLASSES
 from confseg_ros.files import output_folder
 from confseg_ros.io.dataset import open_dataset
 

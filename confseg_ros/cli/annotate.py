@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         metavar="ZIP",
-        help="CVAT's export of the drafts in INPUT: write its signed-off frames as checked",
+        help="CVAT's export of the drafts in INPUT: write them with its corrections",
     )
     add(
         "--sam", default="facebook/sam-vit-base", help="SAM's name or folder (default: %(default)s)"
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
         f"{args.out} holds {total} model-labelled frames, {added} of them new. Look through "
         f"{args.out / SHEETS}: green is path, red object, blue background, yellow unsure.\n"
         f"To correct them, import {args.out / ARCHIVE} into a new CVAT project as "
-        '"Segmentation mask 1.1". Mend each frame, delete its `unsure` shape, and export. Then:\n'
+        '"Segmentation mask 1.1". Mend each frame, delete its `unsure` shapes, and export. Then:\n'
         f"  confseg annotate {shlex.quote(str(args.out))} --corrected EXPORT.zip --out checked"
     )
     return report_problems(source.findings)
@@ -94,11 +94,12 @@ def _take_corrections(args: argparse.Namespace) -> int:
     if others or not (root / drafts.SETTINGS_FILE).is_file():
         raise ConfsegError("With --corrected, INPUT is the one folder that `annotate` wrote.")
     count, waiting = take_corrections(root, args.corrected, args.out)
-    print(f"Wrote {count} checked frames to {args.out}.")
     if waiting:
         print(
-            f"{len(waiting)} are not signed off, and were left out. Finish them before you "
-            f"calibrate, since skipping the hard frames would void the bound:{listing(waiting)}"
+            f"Wrote {args.out}, with {count} frames corrected. It serves for training, and stays "
+            f"model-labelled until the other {len(waiting)} are signed off:{listing(waiting)}"
         )
-    print(f"Next: confseg calibrate {shlex.quote(str(args.out))} --out thresholds.yaml")
+    else:
+        print(f"Wrote {count} checked frames to {args.out}. Next, with --model for your own:")
+        print(f"  confseg calibrate {shlex.quote(str(args.out))} --out thresholds.yaml")
     return 0

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from confseg_ros.annotation.labels import CLASSES, OBJECT
+from confseg_ros.annotation.labels import OBJECT
+from confseg_ros.arrays import CLASSES
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.io.pictures import read_picture, write_picture
 from confseg_ros.io.video import write_video

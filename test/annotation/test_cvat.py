@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from confseg_ros.annotation.drafts import Settings, write_drafts
-from confseg_ros.annotation.labels import CLASSES, compose
+from confseg_ros.annotation.labels import compose
 from confseg_ros.annotation.review import prepare_review
+from confseg_ros.arrays import CLASSES
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.io.pictures import read_picture, write_picture
 from confseg_ros.io.sources import open_source
@@ -67,25 +68,32 @@ def test_the_archive_holds_the_drafts_and_does_not_pass_for_checked(drafts, tmp_
     np.testing.assert_array_equal(shapes == 0, label == 2)
 
 
-def test_signed_off_frames_come_back_checked(take, tmp_path):
+def test_corrections_come_back_but_earn_no_trust_while_a_frame_is_put_off(take, tmp_path):
     bonnet = CORRECTED.copy()
     bonnet[-10:] = 4
     masks = {"north/a": UNTOUCHED, "north/b é": bonnet, "south/c": np.full_like(DRAFT, 2)}
     result = take(cvat_export(tmp_path / "export", masks))
-    assert "2 are not signed off" in result.out
-    checked = open_dataset(tmp_path / "checked", CLASSES)
-    assert checked.labels == "checked"
-    (sample,) = checked.samples
+    assert "the other 2 are signed off" in result.out
+    dataset = open_dataset(tmp_path / "checked", CLASSES)
+    assert dataset.labels == "model-labelled"
+    untouched, sample, unpainted = dataset.samples
+    np.testing.assert_array_equal([untouched.read()[1], unpainted.read()[1]], [DRAFT, DRAFT])
     assert (sample.name, sample.ride) == ("north/b é", "north")
     rgb, label = sample.read()
     np.testing.assert_array_equal(rgb, street(1)[0])
     np.testing.assert_array_equal(label, np.where(bonnet == 4, 255, bonnet))
 
 
-def test_several_peoples_exports_add_up(take, tmp_path):
+def test_several_peoples_exports_add_up_to_a_checked_dataset(take, tmp_path):
     first = cvat_export(tmp_path / "one", {"north/a": CORRECTED, "south/c": UNTOUCHED})
-    cvat_export(tmp_path / "two", {"north/a": UNTOUCHED, "south/c": CORRECTED})
-    assert "Wrote 2 checked frames" in take(first, tmp_path / "two").out
+    cvat_export(
+        tmp_path / "two", {"north/a": UNTOUCHED, "north/b é": CORRECTED, "south/c": CORRECTED}
+    )
+    assert "until the other 2" in take(first).out
+    assert "Wrote 3 checked frames" in take(first, tmp_path / "two").out
+    dataset = open_dataset(tmp_path / "checked", CLASSES)
+    assert dataset.labels == "checked"
+    np.testing.assert_array_equal([one.read()[1] for one in dataset.samples], [CORRECTED] * 3)
 
 
 def test_a_draft_with_nothing_unsure_still_needs_signing_off(take, drafts):
