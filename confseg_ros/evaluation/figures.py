@@ -140,7 +140,8 @@ def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, boun
     rides = [totals.rides[position] for position in totals.labelled]
     bad, exposure = totals.claims()
     predicted = totals.predicted[:-1].sum(0)
-    abstains = (thresholds.table() < 0).any(0).reshape(-1, len(thresholds.classes)).all(0)
+    closed = (thresholds.table() < 0).reshape(2, -1, len(thresholds.classes))  # [score, bin, class]
+    abstains = np.asarray(closed.any(0).all(0))
     for index, name in enumerate(thresholds.classes):
         accepted = int(exposure[index].sum())
         figures["classes"][name] |= {

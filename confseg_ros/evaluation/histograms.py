@@ -69,7 +69,7 @@ def _weighted_pixels(
     usual = scale_plane(truth, network)
     odd = np.flatnonzero(scale_plane(usual, camera) != truth)
     extra = sources[odd]
-    weights = np.concatenate([areas, np.ones(len(odd))])
+    weights = np.concatenate([areas, np.ones(len(odd))], dtype=np.float64)
     np.subtract.at(weights, extra, 1.0)
     return extra, np.concatenate([usual.ravel(), truth.take(odd)]), weights
 

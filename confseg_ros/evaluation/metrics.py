@@ -1,5 +1,7 @@
 """The paper's Tables 1 and 2, from histograms. A figure that has no pixels to rest on is None."""
 
+from typing import SupportsFloat
+
 import numpy as np
 
 from confseg_ros.arrays import Doubles
@@ -10,9 +12,9 @@ ECE_BINS = 15
 _CENTRES = (np.arange(BINS) + 0.5) / BINS
 
 
-def share(part: float, whole: float) -> float | None:
+def share(part: SupportsFloat, whole: SupportsFloat) -> float | None:
     """Divide, or give None where there is nothing to divide by."""
-    return float(part / whole) if whole else None
+    return float(part) / float(whole) if whole else None
 
 
 def overlaps(confusion: Counts) -> Counts:

@@ -86,8 +86,8 @@ def judge(
         bound: The highest rate that is claimed.
     """
     frames = int(np.count_nonzero(exposure))
-    by_group = (np.bincount(groups, pixels).astype(np.int64) for pixels in (bad, exposure))
-    low, high = ratio_interval(*by_group, CONFIDENCE)
+    group_bad, group_exposure = (np.bincount(groups, n).astype(np.int64) for n in (bad, exposure))
+    low, high = ratio_interval(group_bad, group_exposure, CONFIDENCE)
     if bound is None:
         verdict, reason = UNBOUNDED, "Nothing was promised."
     elif low > bound:
@@ -99,7 +99,7 @@ def judge(
         # Rare, confidently wrong frames can hide from a short sample, however narrow its interval.
         verdict = TOO_LITTLE_DATA
         reason = f"It takes {needed} labelled frames with such pixels, and there are {frames}."
-    elif len(np.unique(groups[bad > 0])) == 1:
+    elif np.count_nonzero(group_bad) == 1:
         verdict = TOO_LITTLE_DATA
         reason = "All the errors are in one ride or block, so there is no interval. Label more."
     elif high > bound:
@@ -118,7 +118,7 @@ def judge_unseen(
     found = judge(bad, exposure, ride_groups(rides), bound)
     if bound is None or found["verdict"] == BROKEN or not any(seen):
         return found
-    unseen = np.flatnonzero(np.logical_not(seen))
+    unseen = [frame for frame, known in enumerate(seen) if not known]
     fair = judge(bad[unseen], exposure[unseen], ride_groups([rides[i] for i in unseen]), bound)
     reason = f"Without the frames that the model was trained on: {fair['reason']}"
     return found | {"verdict": fair["verdict"], "reason": reason}
