@@ -136,7 +136,7 @@ def main() -> None:
     settings = Settings(("large", "rare"), (0.02, 0.05))
     known = population()
     for class_id, name in enumerate(settings.classes):
-        for frames in (200, 300, 1000, 3000):
+        for frames in (300, 1000, 3000):
             print(row(f"{name}, {frames} frames", repeat(known, settings, class_id, frames=frames)))
     harsh = population(blunders=(1, 1))
     print(row("large, blunders wholly wrong", repeat(harsh, settings, 0, frames=1000)))
