@@ -3,18 +3,18 @@
   ros__parameters:
     thresholds:
       path:
-        aleatoric: 0.847412109375
-        epistemic: 0.1441650390625
+        aleatoric: 0.870849609375
+        epistemic: 0.1695556640625
       object:
-        aleatoric: 0.885498046875
-        epistemic: 0.16192626953125
+        aleatoric: 0.883544921875
+        epistemic: 0.193115234375
       background:
-        aleatoric: 0.88623046875
-        epistemic: 0.15460205078125
+        aleatoric: 0.908203125
+        epistemic: 0.22406005859375
     certificate:
       format: 1
-      model: "73e8bce77b95a464f0e9b4fcef1b8ca2508660509c5794f1e3ed52d5292fe832"
-      digest: "74a3c6984b3cad50696d8afde1d8be6ea171bdaad72502b995057e73f4c74ee1"
+      model: "d0b298042ed5c82b8cd50484d0055fdbf5720fdc434a456c8525ecc48d4f2214"
+      digest: "5a6f91d594667214f6c8e3f1f8517da15e0c67d4297e66ae4d40a30dc160fedd"
       method: "certified"
       unit: "frame"
       delta: 0.1
@@ -34,21 +34,21 @@
         path:
           alpha: 0.02
           status: "certified"
-          coverage: 0.958
-          risk: 0.00533
+          coverage: 0.9776
+          risk: 0.00713
         object:
           alpha: 0.1
           status: "certified"
-          coverage: 0.8219
-          risk: 0.05795
+          coverage: 0.9306
+          risk: 0.06116
         background:
           alpha: 0.02
           status: "certified"
-          coverage: 0.9794
-          risk: 0.00723
+          coverage: 1.0
+          risk: 0.00862
       drift:
         format: 1
-        high: [5.4487, 4.8361, 3.6912, 0.5089, 0.8255, 0.7297, 0.3889, 0.9291]
-        low: [3.1253, 3.2043, 1.7944, -0.0911, 0.5255, 0.0297, -0.3111, 0.2291]
+        high: [5.4487, 4.8361, 3.6912, 0.5089, 0.6018, 0.7276, 0.3865, 0.932]
+        low: [3.1253, 3.2043, 1.7944, -0.0911, 0.3018, 0.0276, -0.3135, 0.232]
         rides: 3
-        usual: [4.5698, 4.2361, 3.0912, 0.2089, 0.6755, 0.3797, 0.0389, 0.5791]
+        usual: [4.5698, 4.2361, 3.0912, 0.2089, 0.4518, 0.3776, 0.0365, 0.582]
