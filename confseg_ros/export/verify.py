@@ -64,8 +64,8 @@ def verify(
     errors, shares = [], []
     for rgb, wanted in zip(frames, expected, strict=True):
         found = network({IMAGE: rgb[np.newaxis]})[LOGITS][0]
-        broken = ~np.isfinite(wanted).all(axis=0)
-        comparable = (np.abs(wanted) < _HUGE).all(axis=0)
+        broken = ~np.asarray(np.isfinite(wanted).all(axis=0))
+        comparable = np.asarray((np.abs(wanted) < _HUGE).all(axis=0))
         z = np.where(comparable, wanted, 0)
         size = np.abs(z).max(axis=0)
         size = np.maximum(size, max(1.0, float(np.median(size))))

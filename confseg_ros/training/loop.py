@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 from accelerate import Accelerator
@@ -102,7 +103,7 @@ class Loop:
                 curves.close()
 
     def _run_phase(
-        self, phase: Phase, progress: "tqdm[None]", curves: SummaryWriter | None
+        self, phase: Phase, progress: "tqdm[NoReturn]", curves: SummaryWriter | None
     ) -> None:
         accelerator, state = self.accelerator, self.state
         stages.freeze(state.network, phase.frozen)

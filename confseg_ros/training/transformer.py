@@ -99,7 +99,9 @@ def query_logits(classes: Tensor, masks: Tensor) -> Tensor:
     real = classes[..., :-1]
     log_real = real.logsumexp(-1, keepdim=True) - classes.logsumexp(-1, keepdim=True)
     shares = (masks.flatten(2) + log_real).softmax(1)
-    return (real.transpose(1, 2) @ shares).unflatten(2, [int(side) for side in masks.shape[2:]])
+    return torch.unflatten(
+        real.transpose(1, 2) @ shares, 2, [int(side) for side in masks.shape[2:]]
+    )
 
 
 def configure(weights: str) -> tuple[str, dict[str, Any]]:

@@ -46,7 +46,7 @@ def adopt_statistics(network: Network, images: Tensor) -> None:
         assert layer.running_mean is not None and layer.running_var is not None  # noqa: S101, PT018
         variance, mean = torch.var_mean(inputs[0], dim=(0, 2, 3))
         gain = layer.weight / (layer.running_var + layer.eps).sqrt()
-        layer.bias += gain * (mean - layer.running_mean)
+        layer.bias.add_(gain * (mean - layer.running_mean))
         layer.weight.copy_(gain * (variance + layer.eps).sqrt())
         layer.running_mean, layer.running_var = mean, variance
 
