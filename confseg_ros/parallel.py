@@ -12,7 +12,6 @@ from concurrent.futures import (
     CancelledError,
     Future,
     ProcessPoolExecutor,
-    ThreadPoolExecutor,
 )
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,16 +19,14 @@ from functools import partial
 from importlib.metadata import PackageNotFoundError, distribution, version
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import cv2
 from tqdm import tqdm
 
-from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.background import map_in_threads
 from confseg_ros.model.info import Model
-from confseg_ros.runtime.masks import Masks
 from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.tensorrt import probe
 from confseg_ros.runtime.thresholds import Thresholds
@@ -94,26 +91,8 @@ class Pool:
     def _results(
         self, function: Callable[[Segmenter, Item], Result], items: Iterable[Item], *, timed: bool
     ) -> Iterator[Result]:
-        if timed:
-            yield from (function(self.segmenter, item) for item in items)
-            return
-        with ThreadPoolExecutor(1) as thread:
-            shared = cast("Segmenter", _OnOneThread(self.segmenter, thread))
-            yield from map_in_threads(partial(function, shared), items)
-
-
-@dataclass(frozen=True)
-class _OnOneThread:
-    """A segmenter that threads share. OpenVINO leaks 25 kB whenever its caller's thread changes."""
-
-    segmenter: Segmenter
-    thread: ThreadPoolExecutor
-
-    def __call__(self, rgb: Bytes) -> Masks:
-        return self.thread.submit(self.segmenter, rgb).result()
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self.segmenter, name)
+        apply = partial(function, self.segmenter)
+        return map(apply, items) if timed else map_in_threads(apply, items)
 
 
 class _WorkerPool(Pool):

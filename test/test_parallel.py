@@ -77,17 +77,6 @@ def test_one_process_overlaps_its_frames_unless_they_are_timed(segmenter, monkey
         assert set(threads) == {threading.get_ident()}
 
 
-def test_overlapping_frames_reach_the_back_end_from_one_thread(segmenter, monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 4)
-    callers, run = set(), segmenter.backend.run
-    monkeypatch.setattr(
-        segmenter.backend, "run", lambda inputs: callers.add(threading.get_ident()) or run(inputs)
-    )
-    with open_pool(segmenter) as pool:
-        list(pool.map(accepted, range(40)))
-    assert len(callers) == 1
-
-
 def test_workers_write_the_report_of_one_process(
     confseg, tiny_model, tiny_thresholds, workers, tmp_path
 ):

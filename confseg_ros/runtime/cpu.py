@@ -7,7 +7,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import onnx
 from numpy.typing import NDArray
 
@@ -96,10 +95,13 @@ class CpuGraph:
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Tensors:
         """Return the outputs by name, in arrays that no later call touches."""
         try:
-            results = self._request.infer(dict(inputs), share_inputs=True)
+            # On OpenVINO's own thread: a plain infer() leaks memory when the machine is busy.
+            self._request.start_async(dict(inputs), share_inputs=True)
+            self._request.wait()
         except RuntimeError as error:
             raise InferenceError(f"Inference failed on the CPU: {error}") from error
-        return {name: np.asarray(results[index]) for index, name in enumerate(self._names)}
+        results = (tensor.data.copy() for tensor in self._request.output_tensors)
+        return dict(zip(self._names, results, strict=True))
 
 
 def cpu_precisions() -> tuple[str, ...]:
