@@ -129,7 +129,9 @@ def test_rides_round_a_car_and_down_the_street_until_it_is_blocked(rig, painted_
     block = [car(rng, BLOCK, y) for y in np.arange(-8, 10, 1.7)]
     street = random_street(SEED, obstacles=[car(rng, 11, -0.8), *block])
     model, thresholds = (painted_model, None) if painted else (STARTER_MODEL, STARTER_THRESHOLDS)
-    rig.start_node(SETTINGS | PATIENT | {"model": str(model)}, thresholds=thresholds)
+    # No fault is tried here, so a loaded machine may take its time.
+    unhurried = {"model": str(model), "timeout": 10.0, "imu.timeout": 10.0}
+    rig.start_node(SETTINGS | unhurried, thresholds=thresholds)
     bicycle = Bicycle(rig, street, painted=painted)
 
     rig.until(lambda: bicycle.pose.x > 20, patience=120)
