@@ -99,7 +99,6 @@ def trials(data: Path) -> Iterator[tuple[str, list[Ride], list[Ride]]]:
     yield "LUMS against CamVid's reference", camvid, lums
     held_back = generated(range(5100, 5120), 20)
     yield "generated, 3 rides", generated(range(5000, 5003), 20), held_back
-    yield "generated, 20 rides", generated(range(5000, 5020), 5), held_back
 
 
 def main(data: Path) -> None:
