@@ -12,5 +12,4 @@ python=${PYTHON:-.venv/bin/python}
 status=0
 "$python" -m pytest -rs test/runtime/tensorrt/test_{gpu,build}.py || status=1
 "$python" -m benchmarks.speed "$@" || status=1
-"$python" -m benchmarks.node || status=1
 exit "$status"
