@@ -17,7 +17,7 @@ demo: .venv/.runs
 	$(BIN)/confseg demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.tests
 	$(BIN)/ruff format --check

@@ -30,6 +30,7 @@ DEV = [
     "import-linter",
     "mypy==2.5.0",
     "onnxruntime",
+    "pytest-xdist",
     "ruff==0.17.8",
     "tensorrt-rtx==1.7.1.116; platform_machine == 'x86_64'",
     "torch==2.14.1",
