@@ -34,7 +34,7 @@ def test_the_pins_hold_every_dependency_but_the_systems_own(jetpack, python):
             assert pins[name] in needed.specifier
 
 
-@pytest.mark.parametrize(("failing", "steps"), [("confseg_ros", 1), ("pytest", 4), ("nothing", 4)])
+@pytest.mark.parametrize(("failing", "steps"), [("confseg_ros", 1), ("pytest", 3), ("nothing", 3)])
 def test_the_gpu_script_needs_an_engine_and_then_runs_every_step(tmp_path, failing, steps):
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\necho "$@"\n[ "$2" != {failing} ]\n')
