@@ -21,7 +21,7 @@ from confseg_ros.calibration.rides import ride_numbers
 from confseg_ros.calibration.settings import MAX_MISS, Settings
 from confseg_ros.calibration.tally import tally
 from confseg_ros.io.dataset import Dataset, Sample, open_dataset
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.certificate import PAPER
 from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.refinement import Refinement

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from argparse import Namespace
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from confseg_ros import Segmenter, parallel
+from confseg_ros import Segmenter
+from confseg_ros.cli.workers import pool_from
 from confseg_ros.errors import ConfsegError
-from confseg_ros.parallel import open_pool
+from confseg_ros.parallel import cluster, processes
+from confseg_ros.parallel.cluster import on_cluster
+from confseg_ros.parallel.processes import on_processes
 from test.evaluation.footage import murky, read_report, write_dataset
 from test.io.recordings import camera_bag, noise
 
@@ -41,12 +45,12 @@ def segmenter(tiny_model, tiny_thresholds):
 @pytest.fixture(params=["jobs", "cluster"])
 def workers(request):
     if request.param == "jobs":
-        return {"jobs": 2}
-    return {"cluster": request.getfixturevalue("dask_cluster").address}
+        return Namespace(jobs=2, cluster=None)
+    return Namespace(jobs=1, cluster=request.getfixturevalue("dask_cluster").address)
 
 
 def test_workers_give_this_processes_results_and_errors(segmenter, workers):
-    with open_pool(segmenter, **workers) as pool:
+    with pool_from(workers, segmenter) as pool:
         loose = list(pool.map(accepted, range(20)))
         assert loose == [accepted(segmenter, seed) for seed in range(20)]
 
@@ -71,7 +75,7 @@ def test_one_process_overlaps_its_frames_unless_they_are_timed(segmenter, monkey
         together.wait()
         return accepted(segmenter, seed)
 
-    with open_pool(segmenter) as pool:
+    with on_processes(segmenter, 1) as pool:
         assert list(pool.map(meet, range(8))) == [accepted(segmenter, seed) for seed in range(8)]
         threads = pool.map(lambda *_: threading.get_ident(), range(8), timed=True)
         assert set(threads) == {threading.get_ident()}
@@ -88,77 +92,77 @@ def test_workers_write_the_report_of_one_process(
         figures["timeline"].pop("slowest_ms", None)
         return figures
 
-    [(option, value)] = workers.items()
+    options = ("--cluster", workers.cluster) if workers.cluster else ("--jobs", workers.jobs)
     dataset = write_dataset(tmp_path / "data", map(murky, range(12)), rides=3)
     for footage in (dataset, camera_bag(tmp_path / "ride", map(noise, range(5)))):
-        assert report(footage, f"--{option}", value) == report(footage)
+        assert report(footage, *options) == report(footage)
 
 
 def test_workers_on_another_runtime_are_refused(segmenter, dask_cluster):
     segmenter.backend.identity = "tensorrt 10.3 fp16 Orin"
     with (
-        open_pool(segmenter, cluster=dask_cluster.address) as pool,
+        on_cluster(segmenter, dask_cluster.address) as pool,
         pytest.raises(ConfsegError, match=r"runs cpu .* but this command runs tensorrt 10\.3"),
     ):
         list(pool.map(accepted, [1]))
 
 
 def test_a_cluster_with_another_release_is_refused(segmenter, dask_cluster, monkeypatch):
-    monkeypatch.setattr(parallel, "distribution", lambda _: SimpleNamespace(version="99.0"))
+    monkeypatch.setattr(cluster, "distribution", lambda _: SimpleNamespace(version="99.0"))
     with (
         pytest.raises(ConfsegError, match=r"need confseg_ros 99\.0, and some have \d"),
-        open_pool(segmenter, cluster=dask_cluster.address),
+        on_cluster(segmenter, dask_cluster.address),
     ):
         pass
 
 
 def test_a_scheduler_that_dies_gives_one_message(segmenter, tmp_path):
-    with start_cluster(tmp_path, workers=1) as cluster:
+    with start_cluster(tmp_path, workers=1) as started:
 
         def seeds():
             yield 0
-            cluster.scheduler.kill()
+            started.scheduler.kill()
             yield from range(1000)
 
         with (
             pytest.raises(ConfsegError, match="lost its scheduler"),
-            open_pool(segmenter, cluster=cluster.address) as pool,
+            on_cluster(segmenter, started.address) as pool,
         ):
             list(pool.map(accepted, seeds()))
 
 
 def test_a_dead_worker_gives_one_message(segmenter):
-    with pytest.raises(ConfsegError, match="fewer --jobs"), open_pool(segmenter, jobs=2) as pool:
+    with pytest.raises(ConfsegError, match="fewer --jobs"), on_processes(segmenter, 2) as pool:
         list(pool.map(die, [1]))
 
 
 @pytest.mark.parametrize("jobs", [0, -1, 10**6])
 def test_a_senseless_number_of_jobs_is_refused(segmenter, jobs):
-    with pytest.raises(ConfsegError, match="from 1 to"), open_pool(segmenter, jobs=jobs):
+    with pytest.raises(ConfsegError, match="from 1 to"), on_processes(segmenter, jobs):
         pass
 
 
 def test_an_address_where_no_scheduler_listens_is_named(segmenter, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(parallel, "CLUSTER_PATIENCE_S", 0.2)
+    monkeypatch.setattr(cluster, "PATIENCE_S", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        with pytest.raises(ConfsegError, match=address), open_pool(segmenter, cluster=address):
+        with pytest.raises(ConfsegError, match=address), on_cluster(segmenter, address):
             pass
 
 
 @pytest.mark.parametrize(("visible", "dealt"), [("", "01010"), ("5,3", "53535")])
 def test_jobs_are_dealt_over_the_visible_gpus(monkeypatch, visible, dealt):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    monkeypatch.setattr(parallel.probe, "count_gpus", lambda: 2)
-    assert "".join(parallel.deal_gpus(5)) == dealt
+    monkeypatch.setattr(processes.probe, "count_gpus", lambda: 2)
+    assert "".join(processes.deal_gpus(5)) == dealt
 
 
 @pytest.fixture(scope="module")
 def dask_cluster(tmp_path_factory):
-    with start_cluster(tmp_path_factory.mktemp("dask"), workers=2) as cluster:
-        yield cluster
+    with start_cluster(tmp_path_factory.mktemp("dask"), workers=2) as started:
+        yield started
 
 
 @contextmanager

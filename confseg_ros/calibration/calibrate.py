@@ -20,7 +20,7 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import Dataset, Sample
 from confseg_ros.io.pictures import read_picture
 from confseg_ros.navigation.drift import fit_reference
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime import agreement
 from confseg_ros.runtime.certificate import (
     ABSTAINS,

@@ -8,7 +8,7 @@ import numpy as np
 
 from confseg_ros.arrays import IGNORED
 from confseg_ros.io.dataset import Sample
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.segmenter import Segmenter
 
 BOUNDS = (0.5, 5.0)

@@ -22,12 +22,12 @@ from confseg_ros.calibration.settings import (
 from confseg_ros.calibration.summary import summarise
 from confseg_ros.cli.inputs import add_dataset_arguments
 from confseg_ros.cli.options import add_model_arguments
-from confseg_ros.cli.workers import add_worker_arguments
+from confseg_ros.cli.workers import add_worker_arguments, pool_from
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import STARTER_MODEL
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.model.info import load_model
-from confseg_ros.parallel import Pool, open_pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.agreement import witness_path
 from confseg_ros.runtime.backend import PRECISIONS
 from confseg_ros.runtime.certificate import CERTIFIED, OTHERS_FOOTAGE, OWN_FOOTAGE, PAPER
@@ -139,8 +139,7 @@ def run(args: argparse.Namespace) -> int:
             )
             stack.enter_context(closing(segmenter))
             if all(pool.segmenter.backend.identity != segmenter.backend.identity for pool in pools):
-                opened = open_pool(segmenter, jobs=args.jobs, cluster=args.cluster)
-                pools.append(stack.enter_context(opened))
+                pools.append(stack.enter_context(pool_from(args, segmenter)))
         result = calibrate(pools, dataset, settings)
 
     print(summarise(result), end="\n\n", flush=True)

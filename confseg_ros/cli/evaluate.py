@@ -10,7 +10,7 @@ from pathlib import Path
 
 from confseg_ros.cli.inputs import add_dataset_arguments, add_source_arguments, report_problems
 from confseg_ros.cli.options import add_segmenter_arguments
-from confseg_ros.cli.workers import add_worker_arguments
+from confseg_ros.cli.workers import add_worker_arguments, pool_from
 from confseg_ros.errors import ConfsegError
 from confseg_ros.evaluation.evaluate import evaluate
 from confseg_ros.evaluation.footage import open_footage
@@ -19,7 +19,6 @@ from confseg_ros.evaluation.verdicts import BROKEN, HELD, bounds_of
 from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS, output_folder
 from confseg_ros.io.bags.writer import mask_bag
 from confseg_ros.model.info import Model, load_model
-from confseg_ros.parallel import open_pool
 from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.thresholds import Thresholds, read_thresholds
 
@@ -97,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
         closing(segmenter),
         output_folder(args.out, HTML, JSON, MCAP) as staging,
         mask_bag(staging / MCAP) if args.mcap else nullcontext() as write,
-        open_pool(segmenter, jobs=args.jobs, cluster=args.cluster) as pool,
+        pool_from(args, segmenter) as pool,
     ):
         evaluation = evaluate(pool, footage, bounds, write)
         write_report(staging, evaluation)

@@ -24,7 +24,7 @@ from confseg_ros.evaluation.verdicts import Bounds, bounds_of
 from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.frames import Frame
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.certificate import doubts
 from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter

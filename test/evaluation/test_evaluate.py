@@ -13,7 +13,7 @@ from confseg_ros.io.dataset import write_description, write_sample
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.io.frames import Frame
 from confseg_ros.io.pictures import write_picture
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from test.evaluation.footage import bands, murky, write_dataset
 from test.io.recordings import camera_bag, image, noise, write_avi, write_bag
 from test.networks import CLASSES, colour_model, constant_model
