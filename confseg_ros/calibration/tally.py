@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from confseg_ros.arrays import IGNORED, Doubles, Size
 from confseg_ros.calibration.counts import Counts, count
 from confseg_ros.calibration.ladder import Ladder
+from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.fingerprint import Gallery, fingerprint
 from confseg_ros.navigation import drift
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.segmenter import Segmenter
 
 
@@ -110,7 +111,7 @@ def _observe(
     rgb, truth = sample.read()
     masks = segmenter(rgb)
     return _Frame(
-        count(masks, truth, ladder, obstacles),
+        count(masks.native, list_pixels(masks, truth), ladder, obstacles),
         sum(int(np.count_nonzero(truth == obstacle)) for obstacle in obstacles),
         int(np.count_nonzero(truth == IGNORED)),
         masks.size,

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from confseg_ros.arrays import Bytes, Size
 from confseg_ros.calibration.counts import Counts, count
 from confseg_ros.calibration.ladder import Ladder, Sketch, sketch
+from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.evaluation.footage import load
-from confseg_ros.evaluation.histograms import score_histograms
+from confseg_ros.evaluation.histograms import confusions, score_histograms
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.drawing import overlay
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.io.frames import Frame
-from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.masks import Masks
 from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter
@@ -72,21 +72,21 @@ def measure(
     """Segment a frame under the segmenter's thresholds, and count its pixels."""
     frame, classes = load(item), len(segmenter.classes)
     masks, seconds = _timed(segmenter, frame.rgb)
+    planes, pixels = masks.native, list_pixels(masks, frame.label)
     labelled = None
     if frame.label is not None and ladder:
         # The sweep tries other thresholds, so it starts from the mask before any rejection.
-        unjudged = Masks(replace(masks.native, label=masks.native.predicted), masks.size)
+        unjudged = replace(planes, label=planes.predicted)
         labelled = Labelled(
-            score_histograms(masks, frame.label, classes),
-            count(unjudged, frame.label, ladder),
+            score_histograms(planes, pixels, classes),
+            count(unjudged, pixels, ladder),
             fingerprint(frame.rgb),
         )
     return Measurement(
         masks.size,
         seconds,
-        cv2.mean(masks.native.uncertainty)[0] / 255,
-        confusion(frame.label, masks.predicted, classes),
-        confusion(frame.label, masks.label, classes),
+        cv2.mean(planes.uncertainty)[0] / 255,
+        *confusions(planes, pixels, classes),
         labelled,
         _published(frame.rgb, masks) if keep_masks else {},
     )

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 from confseg_ros.calibration.counts import EVERYTHING, count
 from confseg_ros.calibration.ladder import build_ladder, sketch
+from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.runtime.masks import Planes
 from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter
@@ -46,7 +47,7 @@ def test_counts_are_exactly_those_of_the_published_mask(segmenter, refinement):
     segmenter.thresholds = Thresholds.accept_all(CLASSES)
     masks = segmenter(frame)
     ladder = build_ladder([sketch(masks.native, refinement, 3)], 3, refinement)
-    counts = count(masks, truth, ladder, obstacles=(1,))
+    counts = count(masks.native, list_pixels(masks, truth), ladder, obstacles=(1,))
 
     assert counts[:, EVERYTHING, 0].sum() == (truth != 255).sum()
     mixed = random.integers(51, size=(30, len(counts))).tolist()

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from confseg_ros import Segmenter
+from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.evaluation import metrics
 from confseg_ros.evaluation.evaluate import evaluate as evaluate_footage
 from confseg_ros.evaluation.footage import open_footage
-from confseg_ros.evaluation.histograms import BINS, score_histograms
+from confseg_ros.evaluation.histograms import BINS, confusions, score_histograms
 from confseg_ros.io.dataset import open_dataset
-from confseg_ros.parallel import Pool
+from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.masks import Masks, Planes
 from confseg_ros.runtime.thresholds import Thresholds
@@ -160,9 +161,23 @@ def test_counting_at_the_networks_size_equals_counting_the_cameras_pixels(width,
         keys = masks.scale(np.uint16(plane)) + BINS * second
         return np.bincount(keys[truth != 255], minlength=2 * BINS).reshape(2, BINS)
 
-    found = score_histograms(masks, truth, 3)
+    found = score_histograms(planes, list_pixels(masks, truth), 3)
     assert np.array_equal(found[0], plainly(bins.max(0), masks.predicted != truth))
     assert np.array_equal(found[3:], [plainly(bins[c], truth != c) for c in range(3)])
+
+
+@given(st.sampled_from([2, 3, 254]), st.integers(1, 40), st.integers(1, 40), st.booleans())
+def test_both_confusions_are_those_of_the_cameras_masks(classes, width, height, labelled):
+    random = np.random.default_rng(0)
+    predicted = random.integers(classes, size=(9, 13), dtype=np.uint8)
+    label = np.where(random.random(predicted.shape) < 0.3, np.uint8(255), predicted)
+    masks = Masks(Planes(label, predicted, *[None] * 4), (width, height))
+    truth = random.choice(
+        np.uint8([0, 1, classes - 1, 255] if labelled else [255]), (height, width)
+    )
+    found = confusions(masks.native, list_pixels(masks, truth if labelled else None), classes)
+    expected = [confusion(truth, said, classes) for said in (masks.predicted, masks.label)]
+    assert np.array_equal(found, expected)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, BINS - 1)), max_size=30))
