@@ -1,5 +1,6 @@
 """Where the package's files are, and how to write a user's files whole or not at all."""
 
+import errno
 import json
 import os
 import shutil
@@ -15,6 +16,8 @@ STARTER_MODEL = Path(__file__).parent / "starter" / "model.onnx"
 STARTER_THRESHOLDS = CONFIG / "thresholds.yaml"
 
 _MANIFEST_VERSION = 1
+_PARTIAL = ".partial-"
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
 def cache_folder() -> Path:
@@ -28,7 +31,7 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise ConfsegError(f"{path} is a folder. Name a file to write.")
     target = path.resolve()  # Write through a link, as colcon's --symlink-install makes them.
-    with _scratch(target.parent) as scratch:
+    with _scratch(target.parent, path) as scratch:
         temporary = scratch / target.name
         yield temporary
         with temporary.open("rb") as written:
@@ -61,7 +64,8 @@ def output_folder(folder: Path, *entries: str) -> Iterator[Path]:
         raise ConfsegError(f"{folder} is a file. Name a folder to write into.")
     manifest = f".{entries[0]}.confseg"
     _refuse_users_files(folder, entries, folder / manifest)
-    with _scratch(folder) as staging, _scratch(folder) as replaced:
+    place = folder.resolve()
+    with _scratch(place, folder) as staging, _scratch(place, folder) as replaced:
         yield staging
         written = {"format": _MANIFEST_VERSION, "files": _files(staging, entries)}
         (staging / manifest).write_text(json.dumps(written))
@@ -73,11 +77,18 @@ def output_folder(folder: Path, *entries: str) -> Iterator[Path]:
 
 
 @contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """Yield a hidden folder on the same file system as `parent`, where renames are atomic."""
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as name:
-        yield Path(name)
+def _scratch(parent: Path, destination: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `parent`, where renames are atomic. Failures name `destination`."""
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=parent) as name:
+            yield Path(name)
+    except OSError as error:
+        # A write to a full disk names no file, and the hidden folder's name would help nobody.
+        unnamed = error.filename is None and error.errno in _NO_ROOM
+        if unnamed or str(error.filename).startswith(str(parent / _PARTIAL)):
+            raise OSError(error.errno, error.strerror, str(destination)) from error
+        raise
 
 
 def _files(folder: Path, entries: tuple[str, ...]) -> list[str]:

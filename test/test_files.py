@@ -1,8 +1,10 @@
 """A user's files are written whole or not at all."""
 
+import errno
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +57,24 @@ def test_a_process_that_dies_while_writing_leaves_the_old_file(tmp_path, ending)
     result = subprocess.run([sys.executable, "-c", script, path], check=False, capture_output=True)
     assert (result.stdout, result.returncode != 0) == (b"writing\n", True)
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [lambda path: write_atomically(path, "new"), lambda path: run_into(path, {"label/1": "new"})],
+    ids=["file", "folder"],
+)
+def test_a_full_disk_names_the_users_path(tmp_path, monkeypatch, write):
+    write_bytes = Path.write_bytes
+    monkeypatch.setattr(Path, "write_bytes", lambda _, data: write_bytes(Path("/dev/full"), data))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(OSError, match=r"No space left on device: 'out'$"):
+        write(Path("out"))
+
+
+def test_a_failure_to_read_is_not_blamed_on_the_output(tmp_path):
+    with pytest.raises(OSError, match=r"Bad input$"), replacing(tmp_path / "out"):
+        raise OSError(errno.EIO, "Bad input")
 
 
 def test_writing_keeps_a_link_and_the_permissions(tmp_path):

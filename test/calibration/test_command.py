@@ -212,7 +212,7 @@ def test_a_full_disk_leaves_the_old_thresholds_and_their_witness(
     calibrate()
     before, write = {path: path.read_bytes() for path in out.parent.iterdir()}, Path.write_bytes
     monkeypatch.setattr(Path, "write_bytes", write_bytes)
-    assert "No space left" in calibrate("--alpha", "0.1").err
+    assert f"No space left on device: '{out.parent / full_at}'" in calibrate("--alpha", "0.1").err
     assert {path: path.read_bytes() for path in out.parent.iterdir()} == before
 
 
