@@ -4,7 +4,6 @@ Each variant of the starter is compared with the calibrated back end on 1,000 ra
 CamVid's val and test frames, under the starter's thresholds. Float16 is emulated on the CPU.
 """
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,9 +11,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 from onnx import numpy_helper
 
+from benchmarks.float16 import emulated
 from benchmarks.guarantee import open_camvid
 from confseg_ros import Segmenter
 from confseg_ros.arrays import CLASSES, Bytes, Floats
@@ -24,7 +23,6 @@ from confseg_ros.runtime.agreement import FRAMES, compare, difference
 from confseg_ros.runtime.cpu import cpu_precisions
 from confseg_ros.runtime.masks import Masks
 from confseg_ros.runtime.thresholds import read_thresholds
-from test.runtime.tensorrt.test_rounding import rounded
 
 Variant = Callable[[Bytes], Masks]
 
@@ -36,16 +34,8 @@ def on_cpu(precision: str = "fp32") -> Segmenter:
 
 def float16() -> Segmenter:
     """Round every weight and tensor as TensorRT's float16 network would."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime as ort  # noqa: PLC0415 (only once its telemetry is off)
-
-    segment, options = on_cpu(), ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    graph = rounded(onnx.load(segment.model_path)).SerializeToString()
-    session = ort.InferenceSession(graph, options)
-    names = [output.name for output in session.get_outputs()]
-    segment.backend.run = lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
+    segment = on_cpu()
+    segment.backend.run = emulated(segment.model_path)
     return segment
 
 
