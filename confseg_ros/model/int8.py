@@ -1,7 +1,6 @@
 """The network with its wide convolutions in 8-bit integers, from ranges that the model records.
 
 Each input channel has a scale and an offset of its own, which fold into the weights and the bias.
-One scale for a whole tensor, the usual way, is too coarse for a MobileNet.
 """
 
 import json

@@ -2,7 +2,8 @@
 
 import platform
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -11,10 +12,10 @@ import onnx
 from numpy.typing import NDArray
 
 from confseg_ros.errors import ConfsegError
-from confseg_ros.model.assemble import IMAGE, LOGITS, extract, split
+from confseg_ros.model.assemble import extract, join, split
 from confseg_ros.model.info import Model
 from confseg_ros.model.int8 import stored_ranges, to_int8
-from confseg_ros.model.tail import OUTPUTS
+from confseg_ros.model.tail import INPUTS, OUTPUTS
 from confseg_ros.runtime.backend import InferenceError, Tensors
 
 # Under int8, this is the type of the layers that stay in floating point.
@@ -24,10 +25,11 @@ _ELEMENT_TYPES = {"fp32": "f32", "bf16": "bf16", "int8": "bf16"}
 class CpuBackend:
     """Runs the network in fp32, bf16 or int8, and the tail in fp32.
 
-    OpenVINO sets precision for a whole graph, so the two are compiled apart.
+    OpenVINO takes one precision for a graph, but as a rule keeps fp32 after the last convolution
+    or resize. Where it does, network and tail run as one graph, which is faster than two.
 
     Attributes:
-        network: The first of them, from `image` to `logits`.
+        network: The ONNX graph from `image` to `logits`, as it is compiled.
     """
 
     name = "cpu"
@@ -53,16 +55,18 @@ class CpuBackend:
 
         network, tail = split(model.proto)
         tail = extract(tail, (value for value in tail.graph.output if value.name in outputs))
-        if self.precision == "int8":
-            network = to_int8(network, ranges)
-        self.network = CpuGraph(network, precision=self.precision, threads=threads)
-        self._tail = CpuGraph(tail, threads=threads)
+        self.network = to_int8(network, ranges) if self.precision == "int8" else network
+        lowered = partial(CpuGraph, precision=self.precision, threads=threads)
+        self._graphs = [lowered(join(self.network, tail))]
+        if not self._graphs[0].keeps_float32_after(INPUTS):
+            self._graphs = [lowered(self.network), CpuGraph(tail, threads=threads)]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> Tensors:
         """Return the graph's outputs by name."""
-        rest = dict(inputs)
-        logits = self.network({IMAGE: rest.pop(IMAGE)})[LOGITS]
-        return self._tail({LOGITS: logits, **rest})
+        outputs: Tensors = {}
+        for graph in self._graphs:
+            outputs = graph({**inputs, **outputs})
+        return outputs
 
     def close(self) -> None:
         """Do nothing: memory is all that this back end holds."""
@@ -84,24 +88,40 @@ class CpuGraph:
         }
         core = openvino.Core()
         try:
-            compiled = core.compile_model(
+            self._compiled = core.compile_model(
                 core.read_model(proto.SerializeToString()), "CPU", settings
             )
         except RuntimeError as error:
             raise ConfsegError(f"OpenVINO cannot run this network: {error}") from error
-        self._request = compiled.create_infer_request()
-        self._names = [value.name for value in proto.graph.output]
+        self._request, self._tensor = self._compiled.create_infer_request(), openvino.Tensor
+        self._inputs = [value.name for value in proto.graph.input]
+        self._outputs = [value.name for value in proto.graph.output]
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> Tensors:
         """Return the outputs by name, in arrays that no later call touches."""
+        request = self._request
+        # New tensors for each call cost less than copying out of the old ones.
+        outputs = [self._tensor(old.element_type, old.shape) for old in request.output_tensors]
         try:
+            request.set_output_tensors(dict(enumerate(outputs)))
             # On OpenVINO's own thread: a plain infer() leaks memory when the machine is busy.
-            self._request.start_async(dict(inputs), share_inputs=True)
-            self._request.wait()
+            request.start_async({name: inputs[name] for name in self._inputs}, share_inputs=True)
+            request.wait()
         except RuntimeError as error:
             raise InferenceError(f"Inference failed on the CPU: {error}") from error
-        results = (tensor.data.copy() for tensor in self._request.output_tensors)
-        return dict(zip(self._names, results, strict=True))
+        return {name: tensor.data for name, tensor in zip(self._outputs, outputs, strict=True)}
+
+    def keeps_float32_after(self, inputs: Collection[str]) -> bool:
+        """Tell whether no tensor that depends on these inputs was compiled to 16-bit floats."""
+        reached = set(inputs)
+        for layer in self._compiled.get_runtime_model().get_ordered_ops():
+            sources = (layer, *(value.get_node() for value in layer.input_values()))
+            if reached.intersection(source.friendly_name for source in sources):
+                reached.add(layer.friendly_name)
+                types = {port.get_element_type().get_type_name() for port in layer.outputs()}
+                if types & {"bf16", "f16"}:
+                    return False
+        return True
 
 
 def cpu_precisions() -> tuple[str, ...]:
