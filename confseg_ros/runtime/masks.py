@@ -1,7 +1,7 @@
 """A frame's result, at the network's size and at the camera's."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar, cast
 
 import cv2
@@ -78,11 +78,15 @@ class Masks:
 
 def scale_plane(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
     """Scale by nearest neighbour, so that all masks agree."""
-    # OpenCV looks up every pixel. Widening first leaves whole rows to copy, in half the time.
-    (width, height), rows = size, np.arange(len(plane), dtype=np.int32)[:, np.newaxis]
-    return _nearest(plane, (width, len(plane))).take(_nearest(rows, (1, height)).ravel(), 0)
+    # A resize looks up every pixel. Copying whole rows, for each axis in turn, is far quicker.
+    for length in size:
+        turned = cast("NDArray[_Pixel]", cv2.transpose(cast("Bytes", plane)))
+        plane = turned.take(_nearest(len(turned), length), 0)
+    return plane
 
 
-def _nearest(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
-    scaled = cv2.resize(cast("Bytes", plane), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return cast("NDArray[_Pixel]", scaled)
+@lru_cache(maxsize=16)
+def _nearest(old: int, new: int) -> NDArray[np.int32]:
+    """Give the old row that each new row shows, as OpenCV chooses it."""
+    rows = np.arange(old, dtype=np.int32)[:, np.newaxis]
+    return np.ravel(cv2.resize(rows, (1, new), interpolation=cv2.INTER_NEAREST_EXACT))
