@@ -9,23 +9,20 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Bool
 
-from confseg_ros.arrays import Bytes
+from benchmarks.cameras import ENCODINGS, SIZES, camera_message
 from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS
 from confseg_ros.ros.loopback import private_network
-from confseg_ros.ros.messages import image_message
 from confseg_ros.ros.tally import Tally
 from confseg_ros.ros.trial import Trial, run_trial
 from confseg_ros.scenes.ride import ride
 
-SIZES = {"720p": (1280, 720), "1080p": (1920, 1080)}
 CASES = (
-    *(f"{size} {encoding} 30 profile" for size in SIZES for encoding in ("rgb8", "yuyv", "jpeg")),
-    *(f"{size} rgb8 30 default" for size in SIZES),
+    *(f"{size} {encoding} 30 profile" for size in SIZES for encoding in ENCODINGS),
+    *(f"{size} rgb8 30 default" for size in ("720p", "1080p")),
     "720p rgb8 250 profile",
     "1080p jpeg 120 profile",
 )
@@ -46,27 +43,17 @@ class Result:
     backend: str
 
 
-def encode(rgb: Bytes, encoding: str) -> Image | CompressedImage:
-    """Give a frame as a camera's driver would."""
-    if encoding == "jpeg":
-        data = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
-        return CompressedImage(format="jpeg", data=data.tobytes())
-    if encoding == "rgb8":
-        return image_message(rgb)
-    message = image_message(cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUY2).reshape(len(rgb), -1))
-    message.width, message.encoding = rgb.shape[1], encoding
-    return message
-
-
 def measure(case: str, args: argparse.Namespace) -> Result:
     """Start a node, feed it, and then cut its camera a few times."""
     size, encoding, rate, transport = case.split()
-    frames = [encode(rgb, encoding) for rgb, _ in ride(0, frames=4, size=SIZES[size])]
+    kind = CompressedImage if encoding == "jpeg" else Image
+    pictures = (rgb for rgb, _ in ride(0, frames=4, size=SIZES[size]))
+    frames = [kind(**vars(camera_message(rgb, size, encoding))) for rgb in pictures]
     settings = {name: str(getattr(args, name)) for name in ("model", "backend", "precision")}
     started = time.monotonic()
     with (
         private_network(profile=transport == "profile"),
-        run_trial(args.thresholds, settings | {"bench": True}, type(frames[0])) as trial,
+        run_trial(args.thresholds, settings | {"bench": True}, kind) as trial,
     ):
         beats: list[tuple[float, bool]] = []
         trial.ask(frames[0])

@@ -5,6 +5,7 @@ GPU, ours is TensorRT and PyTorch runs there in FP16. Last, `benchmarks.node` ti
 """
 
 import argparse
+import math
 import statistics
 import subprocess
 import sys
@@ -14,21 +15,20 @@ from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice, product
 from pathlib import Path
-from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import torch
 
+from benchmarks.cameras import ENCODINGS, SIZES, camera_message
 from benchmarks.rivals import EagerTorchNode, OnnxRuntimeNode, ThreeMasks
 from confseg_ros import Segmenter
-from confseg_ros.arrays import Bytes, Size
+from confseg_ros.arrays import Bytes
 from confseg_ros.files import STARTER_MODEL
 from confseg_ros.io.decode import decode_image
 from confseg_ros.io.sources import open_source
 from confseg_ros.model.assemble import IMAGE
 from confseg_ros.model.info import ModelInfo, load_model
-from confseg_ros.runtime.cpu import CpuBackend
+from confseg_ros.runtime.cpu import CpuBackend, CpuGraph
 from confseg_ros.runtime.segmenter import network_input
 from confseg_ros.runtime.thresholds import Thresholds
 from confseg_ros.scenes.ride import ride
@@ -38,20 +38,7 @@ from confseg_ros.training.recipe import PRESETS
 from confseg_ros.training.unfold import network_in
 
 MODELS = ("starter-3", "starter-19", "dinov2-3", "dinov2-19")
-SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}
-ENCODINGS = ("rgb8", "yuyv", "jpeg")
-ROUNDS = 3
-
-
-def camera_message(rgb: Bytes, size: Size, encoding: str) -> SimpleNamespace:
-    """Encode a frame as a camera driver would."""
-    rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_CUBIC)
-    if encoding == "jpeg":
-        data = cv2.imencode(".jpg", rgb[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
-        return SimpleNamespace(format="jpeg", data=data.tobytes())
-    pixels = rgb if encoding == "rgb8" else cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_YUY2)
-    shape = {"width": size[0], "height": size[1], "step": pixels.strides[0], "is_bigendian": 0}
-    return SimpleNamespace(encoding=encoding, data=pixels.tobytes(), **shape)
+TURN = 0.2  # Seconds for a contender at a stretch: short, as a shared host's speed drifts.
 
 
 def open_model(name: str, frames: list[Bytes]) -> tuple[Segmenter, torch.nn.Module]:
@@ -84,18 +71,19 @@ def three_masks(segmenter: Segmenter, rgb: Bytes) -> ThreeMasks:
 def bare_network(segmenter: Segmenter, rgb: Bytes) -> Callable[[], object]:
     """Return the floor: the network alone on a ready input, or on a GPU the engine alone."""
     image = {IMAGE: network_input(rgb, segmenter.model.info.size)[None]}
-    if isinstance(segmenter.backend, CpuBackend):
-        return partial(segmenter.backend.network, image)
-    return partial(segmenter.backend.run, image | segmenter.thresholds.graph_inputs())
+    backend = segmenter.backend
+    if isinstance(backend, CpuBackend):
+        return partial(CpuGraph(backend.network, precision=backend.precision), image)
+    return partial(backend.run, image | segmenter.thresholds.graph_inputs())
 
 
 def race(contenders: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
     """Return each contender's median milliseconds, over rounds in which they take turns."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _, (name, call) in product(range(ROUNDS), contenders.items()):
+    for _, (name, call) in product(range(math.ceil(seconds / TURN)), contenders.items()):
         time.sleep(0.05)  # The last contender's threads stop spinning.
         call()
-        end = time.perf_counter() + seconds / ROUNDS
+        end = time.perf_counter() + TURN
         while (start := time.perf_counter()) < end:
             call()
             times[name].append(time.perf_counter() - start)
@@ -124,7 +112,7 @@ def measure(name: str, frames: list[Bytes], args: argparse.Namespace) -> None:
     print("| " + " | ".join(columns) + " |\n" + "| --- " * len(columns) + "|")
     floor = bare_network(ours, frames[0])
     for size, encoding in product(args.sizes, args.encodings):
-        messages = cycle([camera_message(rgb, SIZES[size], encoding) for rgb in frames])
+        messages = cycle([camera_message(rgb, size, encoding) for rgb in frames])
         contenders = {
             key: lambda node=node, messages=messages: node(decode_image(next(messages)))
             for key, node in nodes.items()
