@@ -137,6 +137,7 @@ def _add_scores(figures: Figures, totals: Totals, classes: tuple[str, ...]) -> N
 
 
 def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, bounds: Bounds) -> None:
+    """Add each class's coverage and risk (Eq. 16), the miss rate, and whether their bounds held."""
     rides = [totals.rides[position] for position in totals.labelled]
     bad, exposure = totals.claims()
     predicted = totals.predicted[:-1].sum(0)
@@ -146,7 +147,7 @@ def _add_verdicts(figures: Figures, totals: Totals, thresholds: Thresholds, boun
         accepted = int(exposure[index].sum())
         figures["classes"][name] |= {
             "coverage": accepted / max(1, int(predicted[index])),
-            "risk": int(bad[index].sum()) / max(1, accepted),  # Eq. 13
+            "risk": int(bad[index].sum()) / max(1, accepted),
             "rejected_pixels": int(predicted[index] - accepted),
             **judge_unseen(
                 bad[index], exposure[index], rides, totals.trained_on, bounds.alphas[index]
