@@ -1,12 +1,12 @@
 """Make a model file from a training checkpoint, or from any ONNX network that gives logits."""
 
 import argparse
-import re
 import shlex
 import sys
 from pathlib import Path
 
-from confseg_ros.arrays import CLASSES, Size
+from confseg_ros.arrays import CLASSES
+from confseg_ros.cli.options import names, size
 from confseg_ros.errors import ConfsegError
 from confseg_ros.export.convert import Conversion, convert
 from confseg_ros.export.merging import BUILT_IN
@@ -68,20 +68,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def names(text: str) -> tuple[str, ...]:
-    """Parse a list with commas."""
-    return tuple(name.strip() for name in text.split(","))
-
-
 def numbers(text: str) -> tuple[float, ...]:
     """Parse numbers with commas, as typed or as copied from a config file in brackets."""
     return tuple(map(float, names(text.strip("[]() "))))
-
-
-def size(text: str) -> Size:
-    """Parse WxH."""
-    width, height = map(int, re.split("[xX]", text))
-    return width, height
 
 
 def _from_checkpoint(args: argparse.Namespace) -> Agreement:

@@ -1,10 +1,23 @@
 """Options that several commands share."""
 
 import argparse
+import re
 from pathlib import Path
 
+from confseg_ros.arrays import Size
 from confseg_ros.runtime.backend import BACKENDS, PRECISIONS
 from confseg_ros.runtime.segmenter import Segmenter
+
+
+def names(text: str) -> tuple[str, ...]:
+    """Parse a list with commas."""
+    return tuple(name.strip() for name in text.split(","))
+
+
+def size(text: str) -> Size:
+    """Parse WxH."""
+    width, height = map(int, re.split("[xX]", text))
+    return width, height
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,6 +5,7 @@ The same command again resumes a run that was stopped. For several GPUs or machi
 """
 
 import argparse
+import math
 import shlex
 from dataclasses import fields
 from functools import partial
@@ -12,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from confseg_ros.arrays import CLASSES
-from confseg_ros.cli.export import names, size
 from confseg_ros.cli.inputs import add_dataset_arguments
+from confseg_ros.cli.options import names, size
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import STARTER_MODEL
 from confseg_ros.model.info import load_model
@@ -126,7 +127,10 @@ def _describe(split: Split) -> str:
 
 def _report(outcome: "Outcome") -> None:
     if outcome.ious:
-        ious = ", ".join(f"{name} {iou:.3f}" for name, iou in outcome.ious.items())
+        ious = ", ".join(
+            f"{name} absent" if math.isnan(iou) else f"{name} {iou:.3f}"
+            for name, iou in outcome.ious.items()
+        )
         print(f"Validation IoU: {ious}. Temperature: {outcome.temperature:.2f}.")
     dataset = shlex.quote(str(outcome.calibration or "DATASET"))
     model, thresholds = outcome.model, outcome.model.with_name("thresholds.yaml")

@@ -10,10 +10,12 @@ from confseg_ros.model.info import Model
 from confseg_ros.training.networks import Architecture, Network, blank_network
 from confseg_ros.training.recipe import COMPACT_BACKBONE
 
+_FILTER_NORM = 2.0  # About what training leaves in a convolution before a BatchNorm.
+
 
 @torch.no_grad()
 def network_in(model: Model) -> Network:
-    """Rebuild the network. Export folded each BatchNorm away, so now it only adds the bias."""
+    """Rebuild the network, with the BatchNorms that export folded into its convolutions."""
     architecture = Architecture("compact", {"backbone": COMPACT_BACKBONE})
     network = blank_network(architecture, len(model.info.classes))
     layers, stored = _in_order(network), _convolutions(model.proto.graph)
@@ -25,10 +27,10 @@ def network_in(model: Model) -> Network:
         )
     for layer in layers:
         if isinstance(layer, nn.Conv2d):
-            weight, bias = stored.pop(0)
+            convolution, (weight, bias) = layer, stored.pop(0)
             layer.weight.copy_(weight)
         else:
-            layer.weight.fill_((1 + layer.eps) ** 0.5)
+            _unfold(convolution, layer)
         if layer.bias is not None:
             layer.bias.copy_(bias)
     return network
@@ -56,6 +58,17 @@ def adopt_statistics(network: Network, images: Tensor) -> None:
         network.eval()(images)
     for hook in hooks:
         hook.remove()
+
+
+def _unfold(convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> None:
+    """Move each filter's gain back into its new BatchNorm.
+
+    Adam's steps have one size whatever the weights', and folding leaves some filters so small that
+    the first steps would overwrite them.
+    """
+    gain = convolution.weight.flatten(1).norm(dim=1).clamp(min=1e-12) / _FILTER_NORM
+    convolution.weight.div_(gain.view(-1, 1, 1, 1))
+    norm.weight.copy_(gain * (1 + norm.eps) ** 0.5)
 
 
 def _in_order(network: Network) -> list[nn.Conv2d | nn.BatchNorm2d]:

@@ -30,6 +30,8 @@ from confseg_ros.scenes.ride import random_view
 from confseg_ros.training import examples, loop, losses
 from confseg_ros.training.checkpoint import load_checkpoint
 from confseg_ros.training.networks import normalise
+from confseg_ros.training.recipe import PRESETS
+from confseg_ros.training.stages import fresh_optimiser
 from confseg_ros.training.unfold import adopt_statistics, network_in
 from test.training.tiny import frame, write_rides
 
@@ -86,6 +88,11 @@ def test_calibration_gets_whole_unseen_rides_and_their_labels_origin(train, tmp_
     np.testing.assert_equal(held_out.samples[0].read(), frame(6))
     seen = load_model(tmp_path / "run/model.onnx").info.trained_on
     assert seen == tuple(fingerprint(frame(seed)[0]) for seed in range(6))
+
+
+def test_a_class_that_the_validation_frames_lack_gets_no_iou(train, monkeypatch):
+    monkeypatch.setattr("confseg_ros.training.run.class_ious", lambda *_: [0.5, np.nan, 1.0])
+    assert "path 0.500, object absent, background 1.000" in train().out
 
 
 def test_data_that_comes_split_stays_so(train, tmp_path):
@@ -168,6 +175,21 @@ def test_the_starter_unfolds_into_a_network_that_gives_its_logits_even_in_traini
         np.testing.assert_allclose(
             network.train()(images)[:1], expected, atol=0.05 * expected.max()
         )
+
+
+def test_a_first_step_of_fine_tuning_leaves_the_starter_what_it_knew():
+    network, recipe = network_in(load_model(STARTER_MODEL)), PRESETS["compact"]
+    views = zip(*(random_view(seed, (288, 192)) for seed in range(4)), strict=True)
+    rgb, labels = (torch.from_numpy(np.stack(part)) for part in views)
+    images = normalise(rgb)
+    adopt_statistics(network, images)
+    optimiser = fresh_optimiser(network, recipe)
+    for group in optimiser.param_groups:
+        group["lr"] = group["peak"]
+    before = network.train()(images)
+    losses.cross_entropy(before, labels[:, 2::4, 2::4].long()).backward()
+    optimiser.step()
+    assert (network(images).argmax(1) == before.argmax(1)).float().mean() > 0.95
 
 
 def test_the_starter_is_fine_tuned_with_a_teacher_for_unlabelled_frames(
