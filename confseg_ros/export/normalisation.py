@@ -11,7 +11,8 @@ from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model.foreign import Network
 
-_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""ImageNet's statistics, which most pretrained backbones expect."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Normalisation:
                 raise ConfsegError("The network takes raw uint8 pixels. Drop --mean and --std.")
             white = 255
         if not mean and white == 1:
-            mean, std = (values[::-1] if self.bgr else values for values in _IMAGENET)
+            mean, std = (values[::-1] if self.bgr else values for values in (MEAN, STD))
         mean, std = (tuple(np.resize(values, 3).tolist()) for values in (mean or [0], std or [1]))
         return Normalisation(mean, std, white, self.bgr)
 

@@ -10,13 +10,14 @@ import torch
 from onnxscript.optimizer import optimize
 
 from confseg_ros.arrays import Bytes
+from confseg_ros.export.normalisation import MEAN, STD
 from confseg_ros.export.output import write_verified
 from confseg_ros.export.verify import TOLERANCE, Agreement, probe_frames
 from confseg_ros.model.assemble import OPSET, assemble
 from confseg_ros.model.foreign_dialect import to_float32
 from confseg_ros.model.info import ModelInfo
 from confseg_ros.runtime.ranges import add_ranges
-from confseg_ros.training.networks import MEAN, STD, Network, normalise
+from confseg_ros.training.networks import Network, normalise
 
 _FOLDED_VALUES = 2**22
 # Its attention is masked by a threshold, which rounding tips one way or the other at a few pixels.

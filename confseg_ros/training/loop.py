@@ -81,7 +81,7 @@ class Loop:
     def run(self) -> None:
         """Train to the end of the last stage."""
         state, main = self.state, self.accelerator.is_main_process
-        phases = stages.plan(self.state.recipe, self._epoch_steps)
+        phases = stages.plan(state.recipe, self._epoch_steps)
         state.network.to(self.accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         curves = SummaryWriter(self.folder / "curves", purge_step=state.step + 1) if main else None
         total = phases[-1].steps.stop
@@ -108,12 +108,12 @@ class Loop:
         accelerator, state = self.accelerator, self.state
         stages.freeze(state.network, phase.frozen)
         loss_of = self._loss(phase)
-        optimiser = stages.fresh_optimiser(state.network, self.state.recipe)
+        optimiser = stages.fresh_optimiser(state.network, state.recipe)
         _restore_moments(optimiser, state.moments)
         # Accelerate alters the module that it is given, so each phase gives it a new shell.
         model, optimiser = accelerator.prepare(nn.Sequential(state.network), optimiser)
         for rgb, labels in self._batches(range(state.step, phase.steps.stop)):
-            torch.manual_seed(hash((self.state.recipe.seed, state.step, accelerator.process_index)))
+            torch.manual_seed(hash((state.recipe.seed, state.step, accelerator.process_index)))
             rate = phase.rate(state.step)
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * rate
@@ -134,9 +134,7 @@ class Loop:
             progress.update()
             if curves:
                 curves.add_scalar(f"loss/{phase.stage}", loss.item(), state.step)
-                curves.add_scalar(
-                    "learning_rate", rate * self.state.recipe.learning_rate, state.step
-                )
+                curves.add_scalar("learning_rate", rate * state.recipe.learning_rate, state.step)
                 self._validate(phase, curves)
                 if state.step in phase.steps and time.monotonic() > self._saved_at + SAVE_SECONDS:
                     self._save(_moments(optimiser))

@@ -1,6 +1,5 @@
 """Every network as one function from a normalised image to per-class logits."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,9 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from confseg_ros.errors import ConfsegError
+from confseg_ros.export.normalisation import MEAN, STD
 from confseg_ros.training.compact import Compact
-from confseg_ros.training.recipe import PRESETS
-
-MEAN = (0.485, 0.456, 0.406)
-STD = (0.229, 0.224, 0.225)
-"""ImageNet's statistics, which the pretrained backbones expect."""
+from confseg_ros.training.recipe import PRESETS, timm_backbone
 
 
 @dataclass(frozen=True)
@@ -64,15 +60,9 @@ def is_output(parameter: str) -> bool:
 def pretrained_network(weights: str, class_count: int) -> Network:
     """Put a new head on a pretrained model, given by its name on the hub or its folder."""
     try:
-        if weights.startswith("timm/"):
-            return _compact(weights.removeprefix("timm/"), class_count, pretrained=True)
-        config_file = Path(weights, "config.json")
-        # Only `timm` has this key; `transformers` writes "architectures".
-        if config_file.is_file() and "architecture" in (
-            stored := json.loads(config_file.read_bytes())
-        ):
-            file = config_file.with_name("model.safetensors")
-            return _compact(stored["architecture"], class_count, pretrained=True, file=file)
+        if backbone := timm_backbone(weights):
+            file = None if weights.startswith("timm/") else Path(weights, "model.safetensors")
+            return _compact(backbone, class_count, pretrained=True, file=file)
         from confseg_ros.training import transformer  # noqa: PLC0415 - It takes seconds.
 
         kind, config = transformer.configure(weights)

@@ -1,6 +1,8 @@
 """What to train and how: the paper's Table 9, its small variants and the compact network."""
 
+import json
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from confseg_ros.arrays import Size
 from confseg_ros.errors import ConfsegError
@@ -91,5 +93,16 @@ PRESETS = {
 
 def recipe_for(network: str) -> Recipe:
     """Return a preset, or the likeliest settings for any other model's name or folder."""
-    like = _COMPACT if network.startswith("timm/") else _SEGFORMER
+    like = _COMPACT if timm_backbone(network) else _SEGFORMER
     return PRESETS.get(network) or replace(like, weights=network)
+
+
+def timm_backbone(weights: str) -> str | None:
+    """Give `timm`'s name for a model on the hub or in a folder, or None if it is not `timm`'s."""
+    if weights.startswith("timm/"):
+        return weights.removeprefix("timm/")
+    try:
+        # Only `timm` has this key; `transformers` writes "architectures".
+        return str(json.loads(Path(weights, "config.json").read_bytes())["architecture"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

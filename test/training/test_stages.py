@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from confseg_ros.training import stages
 from confseg_ros.training.networks import pretrained_network
-from confseg_ros.training.recipe import PRESETS
+from confseg_ros.training.recipe import PRESETS, recipe_for
+from test.training.tiny import save_pretrained
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,12 @@ def test_the_papers_presets_are_table_9(name, row):
         preset.focal_gamma,
         preset.max_temperature,
     ) == row
+
+
+def test_a_model_in_a_folder_gets_the_settings_of_its_kind(segformer, tmp_path):
+    resnet = save_pretrained("timm/test_resnet", tmp_path)
+    for folder, preset in ((str(resnet), "compact"), (str(segformer), "segformer")):
+        assert recipe_for(folder) == replace(PRESETS[preset], weights=folder)
 
 
 @given(st.tuples(*[st.integers(0, 9)] * 3).filter(any), st.integers(1, 20))
