@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
+from torch.nn.functional import scaled_dot_product_attention
 
 from confseg_ros.annotation.boxes import Box, object_ids
 from confseg_ros.annotation.labels import AHEAD, Region, compose
@@ -55,7 +57,11 @@ class Sam:
                 raise ConfsegError(f"{name} is a {kind} model, not SAM (as facebook/sam-vit-base).")
             self._model = _weights(transformers.SamModel, name)
             self._processor = transformers.SamImageProcessor.from_pretrained(name)
-        self._bf16 = self._model.device.type == "cpu" and "bf16" in cpu_precisions()
+        on_cpu = self._model.device.type == "cpu"
+        self._bf16 = on_cpu and "bf16" in cpu_precisions()
+        for layer in self._model.vision_encoder.layers:
+            if on_cpu and not layer.window_size and layer.attn.use_rel_pos:
+                layer.attn.forward = partial(_attend_head_by_head, layer.attn)
 
     def label(self, rgb: Bytes, boxes: Sequence[Box], confidence: float) -> Bytes:
         """Label a frame. Boxes down to half of `confidence` are marked as unsure."""
@@ -89,6 +95,25 @@ class Sam:
             largest = output.pred_masks.amax(dim=(1, 2), keepdim=True).cpu()
             union |= self._processor.post_process_masks(largest, *sizes)[0][0, 0].numpy()
         return union
+
+
+def _attend_head_by_head(attention: Any, hidden_states: torch.Tensor) -> tuple[torch.Tensor, None]:  # noqa: ANN401
+    """SAM's attention over the whole frame, with the position bias of one head at a time.
+
+    That of all heads is 400 MB or more, which a CPU would page in afresh for every layer.
+    """
+    batch, rows, columns, _ = hidden_states.shape
+    grid, tokens = (rows, columns), rows * columns
+    projected = attention.qkv(hidden_states).view(
+        batch, 1, tokens, 3, attention.num_attention_heads, -1
+    )
+    heads = []
+    for query, key, value in projected.permute(4, 3, 0, 1, 2, 5):
+        bias = attention.get_decomposed_rel_pos(
+            query[:, 0], attention.rel_pos_h, attention.rel_pos_w, grid, grid
+        ).reshape(batch, 1, tokens, tokens)
+        heads.append(scaled_dot_product_attention(query, key, value, bias))
+    return attention.proj(torch.cat(heads, -1).view(hidden_states.shape)), None
 
 
 def _prepare(processor: Any, rgb: Bytes) -> Any:  # noqa: ANN401

@@ -41,6 +41,24 @@ def test_objects_are_the_masks_that_sams_own_processor_gives(tiny_sam, monkeypat
     assert (weak[expected] == 255).mean() > 0.999
 
 
+def test_sams_encoder_gives_what_the_librarys_own_attention_does(tiny_sam, tmp_path):
+    import torch  # noqa: PLC0415
+    import transformers  # noqa: PLC0415
+
+    torch.manual_seed(0)
+    model = transformers.SamModel.from_pretrained(tiny_sam)
+    for parameter in model.vision_encoder.parameters():
+        parameter.data.normal_(0, 0.3)  # The position bias starts at zero, which would hide it.
+    model.save_pretrained(shutil.copytree(tiny_sam, tmp_path / "sam"))
+    ours, pixels = networks.Sam(str(tmp_path / "sam"))._model, torch.randn(2, 3, 64, 64)  # noqa: SLF001
+    torch.testing.assert_close(
+        ours.get_image_embeddings(pixels.to(ours.device)).cpu(),
+        model.get_image_embeddings(pixels),
+        atol=1e-3,
+        rtol=0,
+    )
+
+
 def test_a_model_of_another_kind_is_refused(tiny_sam, tiny_detector):
     with pytest.raises(ConfsegError, match="a yolos model, not SAM"):
         networks.Sam(str(tiny_detector))
