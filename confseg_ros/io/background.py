@@ -2,13 +2,13 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_THREADS = 8
+_THREADS = min(os.cpu_count() or 1, 8)
 
 
 def read_ahead(items: Iterable[T]) -> Iterator[T]:
@@ -21,9 +21,13 @@ def read_ahead(items: Iterable[T]) -> Iterator[T]:
             yield item
 
 
-def map_in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Map in order. Unlike `Executor.map`, it takes only a few items ahead, so memory is flat."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+def map_in_threads(
+    function: Callable[[T], R], items: Iterable[T], *, threads: int = _THREADS
+) -> Generator[R, None, None]:
+    """Map in order. Unlike `Executor.map`, it takes only a few items ahead, so memory is flat.
+
+    Closing it waits for the calls that have begun.
+    """
     running: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:

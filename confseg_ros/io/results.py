@@ -1,6 +1,7 @@
 """The folder that `confseg segment` writes: three PNGs a frame, and a video for people."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -27,16 +28,17 @@ class FrameMasks(Protocol):
 
 def write_results(folder: Path, results: Iterable[tuple[Frame, FrameMasks]], *, video: bool) -> int:
     """Write masks while the next ones are computed, and return the number of frames."""
-    with output_folder(folder, *MASKS, VIDEO) as staging:
-        saved = map_in_threads(partial(_save, staging), results)
-        if not video:
-            return sum(1 for _ in saved)
-        tinted = ((frame.stamp_ns, overlay(frame.rgb, masks.label)) for frame, masks in saved)
-        return write_video(staging / VIDEO, tinted)
+    with (
+        output_folder(folder, *MASKS, VIDEO) as staging,
+        # Closed first, or a thread would write into the staging folder while it is removed.
+        closing(map_in_threads(partial(_save, staging, tint=video), results)) as saved,
+    ):
+        return write_video(staging / VIDEO, saved) if video else sum(1 for _ in saved)
 
 
-def _save(folder: Path, result: tuple[Frame, FrameMasks]) -> tuple[Frame, FrameMasks]:
+def _save(folder: Path, result: tuple[Frame, FrameMasks], *, tint: bool) -> tuple[int, Bytes]:
+    """Write a frame's masks, and give its stamp and picture for the video."""
     frame, masks = result
     for mask in MASKS:
         write_picture(folder / mask / f"{frame.name}.png", getattr(masks, mask))
-    return result
+    return frame.stamp_ns, overlay(frame.rgb, masks.label) if tint else frame.rgb

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 
 from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.decode import check_size
 from confseg_ros.io.frames import Findings, Frame, PendingFrame, numbered
 from confseg_ros.io.pictures import refuse_lfs_pointer
@@ -82,12 +83,15 @@ def write_video(path: Path, pictures: Iterable[tuple[int, Bytes]]) -> int:
     height, width = (side + side % 2 for side in first[0][1].shape[:2])
     codec = cv2.VideoWriter.fourcc(*"mp4v")
     writer = cv2.VideoWriter(_for_opencv(path), cv2.CAP_FFMPEG, codec, rate, (width, height))
-    written = 0
+
+    def encode(rgb: Bytes) -> None:
+        fitted = rgb if rgb.shape[:2] == (height, width) else cv2.resize(rgb, (width, height))
+        writer.write(cv2.cvtColor(fitted, cv2.COLOR_RGB2BGR))
+
+    frames = (rgb for _, rgb in chain(first, pictures))
     try:
-        for _, rgb in chain(first, pictures):
-            fitted = rgb if rgb.shape[:2] == (height, width) else cv2.resize(rgb, (width, height))
-            writer.write(cv2.cvtColor(fitted, cv2.COLOR_RGB2BGR))
-            written += 1
+        with closing(map_in_threads(encode, frames, threads=1)) as encoded:
+            written = sum(1 for _ in encoded)
     finally:
         writer.release()
     # OpenCV reports no failure to write, not even a full disk.

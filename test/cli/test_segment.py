@@ -11,8 +11,9 @@ from PIL import Image
 
 from confseg_ros import Segmenter
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io import results
+from confseg_ros.io.drawing import PALETTE
 from confseg_ros.io.pictures import write_picture
-from confseg_ros.io.results import write_results
 from confseg_ros.io.sources import open_source
 from test.io.recordings import camera_bag, noise, write_avi
 
@@ -41,6 +42,14 @@ def test_a_bag_gives_the_segmenters_masks_at_each_frames_size(
             with Image.open(tmp_path / "out" / name / f"ride_{index:06d}.png") as written:
                 assert np.array_equal(written, getattr(masks, name))
     assert len(list(open_source(tmp_path / "out/overlay.mp4"))) == 3
+
+
+def test_the_video_shows_each_frame_under_its_labels_in_order(segment, tmp_path):
+    colours = np.uint8([(230, 20, 20), (20, 230, 20), (20, 20, 230)] * 4)
+    bag = camera_bag(tmp_path / "ride", [np.tile(colour, (48, 64, 1)) for colour in colours])
+    assert segment(bag, "--out", tmp_path / "out", "--overlay").status == 0
+    shown = [frame.rgb[24, 32] for frame in open_source(tmp_path / "out/overlay.mp4")]
+    np.testing.assert_allclose(shown, 0.55 * colours + 0.45 * PALETTE[[0, 1, 2] * 4], atol=12)
 
 
 def test_a_second_run_replaces_the_first_whole(segment, tmp_path):
@@ -95,15 +104,32 @@ def test_a_run_that_is_ended_leaves_the_last_one_whole(segment, tmp_path, ending
 
 def test_a_run_that_fails_leaves_the_last_one_whole(tmp_path, tiny_model, tiny_thresholds):
     segmenter = Segmenter(tiny_model, tiny_thresholds)
-    results = [(f, segmenter(f.rgb)) for f in open_source(camera_bag(tmp_path / "ride", PICTURES))]
-    write_results(tmp_path / "out", results[:1], video=False)
+    pairs = [(f, segmenter(f.rgb)) for f in open_source(camera_bag(tmp_path / "ride", PICTURES))]
+    results.write_results(tmp_path / "out", pairs[:1], video=False)
 
     def failing():
-        yield from results
+        yield from pairs
         raise ConfsegError("the GPU is gone")
 
     with pytest.raises(ConfsegError, match="GPU"):
-        write_results(tmp_path / "out", failing(), video=True)
+        results.write_results(tmp_path / "out", failing(), video=True)
     assert names(tmp_path / "out") == [
         f"{m}/ride_000000.png" for m in ("label", "reject", "uncertainty")
     ]
+
+
+def test_ctrl_c_in_the_video_waits_for_the_masks_being_written(segment, tmp_path, monkeypatch):
+    def slowly(path, mask):
+        time.sleep(0 if path.stem == "ride_000000" else 0.1)
+        write_picture(path, mask)
+
+    def interrupted(_path, pictures):
+        next(pictures)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(results, "write_picture", slowly)
+    monkeypatch.setattr(results, "write_video", interrupted)
+    bag = camera_bag(tmp_path / "ride", PICTURES)
+    assert segment(bag, "--out", tmp_path / "out", "--overlay").status == 130
+    time.sleep(0.5)
+    assert not list(tmp_path.glob("out/.partial-*"))
