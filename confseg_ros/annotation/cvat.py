@@ -18,7 +18,13 @@ from confseg_ros.annotation.labels import BACKGROUND, OBJECT, PATH
 from confseg_ros.arrays import CLASSES, IGNORED, Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import output_folder
-from confseg_ros.io.dataset import Sample, open_dataset, write_description, write_sample
+from confseg_ros.io.dataset import (
+    DATASET_ENTRIES,
+    Sample,
+    open_dataset,
+    write_description,
+    write_sample,
+)
 from confseg_ros.io.description import Description
 from confseg_ros.io.folders import list_pictures, listing
 from confseg_ros.io.mapping import mask_mapping
@@ -77,7 +83,9 @@ def take_corrections(drafts: Path, exports: Sequence[Path], out: Path) -> tuple[
     """
     samples = {sample.name: sample for sample in open_dataset(drafts, CLASSES).samples}
     waiting = dict(samples)
-    with output_folder(out, "images", "labels", "dataset.yaml") as staging:
+    if missing := [export for export in exports if not export.exists()]:
+        raise ConfsegError(f"There is no export at {missing[0]}. Name the file that CVAT gave you.")
+    with output_folder(out, *DATASET_ENTRIES) as staging:
         for export in exports:
             for name, mask in _masks_in(export, samples):
                 label = mask.read(picture_size(samples[name].image))

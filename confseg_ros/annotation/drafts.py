@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from confseg_ros.annotation.boxes import read_yolo
 from confseg_ros.arrays import CLASSES, Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import replacing, write_atomically
-from confseg_ros.io.dataset import write_description
+from confseg_ros.io.dataset import sample_paths, write_description
 from confseg_ros.io.frames import Frame
 from confseg_ros.io.pictures import read_picture, write_picture
 from confseg_ros.io.sources import Source
@@ -86,8 +86,7 @@ def write_drafts(
         write_description(root, labels="model-labelled", classes=CLASSES, note=note)
     added = 0
     for frame in frames:
-        file = Path(frame.ride, f"{PurePosixPath(frame.name).name}.png")
-        image, mask = root / "images" / file, root / "labels" / file
+        image, mask = sample_paths(root, frame.ride, frame.name)
         if image.exists() and not np.array_equal(read_picture(image), frame.rgb):
             raise ConfsegError(
                 f"{image} is another picture than this input's frame of that name. Rename the "

@@ -28,6 +28,8 @@ from confseg_ros.io.mapping import describe, mask_mapping
 from confseg_ros.io.masks import MaskFile, check_labels
 from confseg_ros.io.pictures import picture_size, read_picture, write_picture
 
+DATASET_ENTRIES = ("images", "labels", "dataset.yaml")
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -92,12 +94,18 @@ def mask_folders(root: Path) -> list[Path]:
     return [folder for folder in folders if any(folder.rglob("[!.]*.*"))]
 
 
-def write_sample(root: Path, ride: str, name: str, rgb: Bytes, label: Bytes | None = None) -> None:
-    """Add a frame to a dataset, losslessly, as `images/<ride>/<the last part of name>.png`."""
+def sample_paths(root: Path, ride: str, name: str) -> tuple[Path, Path]:
+    """Where a frame and its label are written: `<ride>/<the last part of name>.png` in each."""
     file = Path(ride, f"{PurePosixPath(name).name}.png")
-    write_picture(root / "images" / file, rgb)
+    return root / "images" / file, root / "labels" / file
+
+
+def write_sample(root: Path, ride: str, name: str, rgb: Bytes, label: Bytes | None = None) -> None:
+    """Add a frame to a dataset, losslessly."""
+    image, mask = sample_paths(root, ride, name)
+    write_picture(image, rgb)
     if label is not None:
-        write_picture(root / "labels" / file, label)
+        write_picture(mask, label)
 
 
 def start_dataset(root: Path, frames: Iterable[Frame], *, note: str) -> Counter[str]:

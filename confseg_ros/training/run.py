@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from confseg_ros.arrays import Bytes
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import output_folder
-from confseg_ros.io.dataset import Sample
+from confseg_ros.io.dataset import DATASET_ENTRIES, Sample
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.model.info import Model, ModelInfo
 from confseg_ros.training.checkpoint import (
@@ -29,7 +29,7 @@ from confseg_ros.training.export import write_model
 from confseg_ros.training.loop import Loop
 from confseg_ros.training.networks import normalise
 from confseg_ros.training.rehearsal import rehearse
-from confseg_ros.training.split import DATASET_ENTRIES, Split, link_dataset
+from confseg_ros.training.split import Split, link_dataset
 from confseg_ros.training.teacher import taught
 from confseg_ros.training.unfold import adopt_statistics
 from confseg_ros.training.validation import class_ious, fit_temperature, validation_pixels

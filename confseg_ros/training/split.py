@@ -13,7 +13,6 @@ from confseg_ros.errors import ConfsegError
 from confseg_ros.io.dataset import Dataset, Sample, is_dataset, open_dataset, write_description
 from confseg_ros.io.pictures import write_picture
 
-DATASET_ENTRIES = ("images", "labels", "dataset.yaml")
 HOLD_OUT = (10.0, 20.0)
 """The percentages of the frames that validate and calibrate, unless the data comes split."""
 

@@ -11,11 +11,11 @@ import numpy as np
 from confseg_ros.arrays import IGNORED, Bytes, Floats
 from confseg_ros.errors import ConfsegError
 from confseg_ros.files import output_folder
-from confseg_ros.io.dataset import Sample, open_dataset
+from confseg_ros.io.dataset import DATASET_ENTRIES, Sample, open_dataset
 from confseg_ros.model.info import Model
 from confseg_ros.runtime.segmenter import Segmenter
 from confseg_ros.runtime.thresholds import Thresholds
-from confseg_ros.training.split import DATASET_ENTRIES, link_dataset
+from confseg_ros.training.split import link_dataset
 
 _SURE = 0.8
 _SURROUNDINGS = ("path", "background")  # What a thing that the labeller missed is labelled as.

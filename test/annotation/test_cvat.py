@@ -108,6 +108,8 @@ def test_the_drafts_are_never_replaced(take, drafts, tmp_path):
 
 
 def test_a_wrong_export_is_refused_with_its_cause(take, drafts, tmp_path):
+    assert "no export at" in take(tmp_path / "mistyped.zip").err
+    assert not (tmp_path / "checked").exists()
     assert "west/z" in take(cvat_export(tmp_path / "other", {"west/z": CORRECTED})).err
     assert "240x90" in take(cvat_export(tmp_path / "small", {"north/a": CORRECTED[:90]})).err
     assert "not a whole zip" in take(drafts / "dataset.yaml").err
