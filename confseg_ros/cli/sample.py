@@ -4,6 +4,7 @@ Every frame is as likely as any other, which is what a certificate assumes of it
 """
 
 import argparse
+import shlex
 from pathlib import Path
 
 from tqdm import tqdm
@@ -45,6 +46,6 @@ def run(args: argparse.Namespace) -> int:
         f"ride{'s' * (len(rides) > 1)}, into {args.out / 'images'}.\n"
         f"Put a mask of the same name for each in {args.out / 'labels'}, or unzip CVAT's "
         f"segmentation mask export into {args.out}.\n"
-        f"Then: confseg calibrate {args.out} --out thresholds.yaml"
+        f"Then: confseg calibrate {shlex.quote(str(args.out))} --out thresholds.yaml"
     )
     return report_problems(source.findings)

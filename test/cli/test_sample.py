@@ -1,3 +1,5 @@
+import shlex
+
 import numpy as np
 
 from confseg_ros.io.dataset import open_dataset
@@ -35,3 +37,8 @@ def test_asking_for_more_frames_than_there_are_takes_them_all(confseg, tmp_path)
     bag = camera_bag(tmp_path / "ride", [noise(0), noise(1)])
     assert "Drew 2 of 2" in confseg("sample", bag, "--out", tmp_path / "out").out
     assert "at least 1" in confseg("sample", bag, "--out", tmp_path / "out", "--frames", 0).err
+
+
+def test_the_next_command_can_be_pasted(confseg, tmp_path):
+    result = confseg("sample", camera_bag(tmp_path / "ride", [noise(0)]), "--out", tmp_path / "a b")
+    assert str(tmp_path / "a b") in shlex.split(result.out.splitlines()[-1])
