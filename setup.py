@@ -11,7 +11,6 @@ ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     "ros-jazzy-sensor-msgs==5.3.6",
     "ros-jazzy-diagnostic-msgs==5.3.6",
-    "ros-jazzy-std-srvs==5.3.6",
 ]
 TRAIN = [
     "accelerate",
