@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from confseg_ros.calibration.counts import Counts
-from confseg_ros.calibration.student import critical_value
 
 FEWEST_RIDES = 5
 BLOCKS = 10
@@ -42,6 +42,6 @@ def ratio_interval(bad: Counts, exposure: Counts, confidence: float) -> tuple[fl
         return 0.0, 1.0
     without = np.log((bad.sum() - bad) / (exposure.sum() - exposure))
     error = np.sqrt((len(bad) - 1) * without.var())
-    margin = critical_value(len(bad) - 1, confidence) * error
+    margin = stdtrit(len(bad) - 1, (1 + confidence) / 2) * error
     centre = np.log(bad.sum() / exposure.sum())
     return float(np.exp(centre - margin)), float(np.exp(min(centre + margin, 0.0)))

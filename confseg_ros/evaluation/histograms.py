@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from confseg_ros.arrays import Doubles, Floats
-from confseg_ros.calibration.counts import Counts
 from confseg_ros.calibration.pixels import Pixels
 from confseg_ros.runtime.masks import Planes
 
@@ -22,18 +21,6 @@ MAX_EPISTEMIC = 0.5
 
 CONFIDENCE, ALEATORIC, EPISTEMIC, FIRST_CLASS = range(4)
 """The rows of `score_histograms`."""
-
-
-def confusions(planes: Planes, pixels: Pixels, classes: int) -> tuple[Counts, Counts]:
-    """Give the `confusion` of the predicted classes, and that of the published label."""
-    masks = np.array([pixels.truth, pixels.of(planes.predicted), pixels.of(planes.label)])
-    # Masks are long runs, so only each run's start is counted.
-    starts = np.flatnonzero(np.append(True, (masks[:, 1:] != masks[:, :-1]).any(axis=0)))
-    lengths, side = np.add.reduceat(pixels.weights, starts), classes + 1
-    truth, *said = np.minimum(masks[:, starts], classes).astype(np.intp)
-    tables = [np.bincount(truth * side + each, lengths, side * side) for each in said]
-    predicted, published = np.array(tables, np.int64).reshape(2, side, side)
-    return predicted, published
 
 
 def score_histograms(planes: Planes, pixels: Pixels, classes: int) -> NDArray[np.int32]:

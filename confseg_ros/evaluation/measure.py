@@ -12,11 +12,12 @@ from confseg_ros.calibration.counts import Counts, count
 from confseg_ros.calibration.ladder import Ladder, Sketch, sketch
 from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.evaluation.footage import load
-from confseg_ros.evaluation.histograms import confusions, score_histograms
+from confseg_ros.evaluation.histograms import score_histograms
 from confseg_ros.io.dataset import Sample
 from confseg_ros.io.drawing import overlay
 from confseg_ros.io.fingerprint import fingerprint
 from confseg_ros.io.frames import Frame
+from confseg_ros.runtime.confusion import confusion
 from confseg_ros.runtime.masks import Masks
 from confseg_ros.runtime.refinement import Refinement
 from confseg_ros.runtime.segmenter import Segmenter
@@ -86,7 +87,8 @@ def measure(
         masks.size,
         seconds,
         cv2.mean(planes.uncertainty)[0] / 255,
-        *confusions(planes, pixels, classes),
+        confusion(pixels.truth, pixels.of(planes.predicted), classes, pixels.weights),
+        confusion(pixels.truth, pixels.of(planes.label), classes, pixels.weights),
         labelled,
         _published(frame.rgb, masks) if keep_masks else {},
     )

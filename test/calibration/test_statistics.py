@@ -11,7 +11,6 @@ from confseg_ros.calibration.paper import choose_levels, loosest_level
 from confseg_ros.calibration.rides import ratio_interval, ride_groups
 from confseg_ros.calibration.settings import Settings
 from confseg_ros.calibration.split import design_units, split_units
-from confseg_ros.calibration.student import critical_value
 from confseg_ros.runtime.refinement import Refinement
 
 
@@ -58,14 +57,6 @@ def test_flawless_units_pass_from_the_stated_number_on(alpha, needed):
 def test_a_large_frame_weighs_as_the_cap_and_a_small_one_by_its_size():
     loss = losses(np.array([1000, 0, 10, 0]), np.array([1000, 1000, 10, 0]), 0.1, 100)
     np.testing.assert_allclose(loss, [0.9, -0.1, 0.09, 0])
-
-
-@pytest.mark.parametrize("confidence", [1e-6, 0.5, 0.9, 1 - 1e-6])
-def test_students_critical_value_is_scipys(confidence):
-    freedoms = [*range(1, 12), 100, 101, 10_000]
-    found = [critical_value(freedom, confidence) for freedom in freedoms]
-    expected = stats.t.ppf((1 + confidence) / 2, freedoms)
-    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-7)
 
 
 def test_the_ride_interval_covers_the_true_rate_about_as_often_as_it_says():

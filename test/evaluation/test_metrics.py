@@ -13,7 +13,7 @@ from confseg_ros.calibration.pixels import list_pixels
 from confseg_ros.evaluation import metrics
 from confseg_ros.evaluation.evaluate import evaluate as evaluate_footage
 from confseg_ros.evaluation.footage import open_footage
-from confseg_ros.evaluation.histograms import BINS, confusions, score_histograms
+from confseg_ros.evaluation.histograms import BINS, score_histograms
 from confseg_ros.io.dataset import open_dataset
 from confseg_ros.parallel.pool import Pool
 from confseg_ros.runtime.confusion import confusion
@@ -175,7 +175,9 @@ def test_both_confusions_are_those_of_the_cameras_masks(classes, width, height, 
     truth = random.choice(
         np.uint8([0, 1, classes - 1, 255] if labelled else [255]), (height, width)
     )
-    found = confusions(masks.native, list_pixels(masks, truth if labelled else None), classes)
+    pixels = list_pixels(masks, truth if labelled else None)
+    listed = map(pixels.of, (masks.native.predicted, masks.native.label))
+    found = [confusion(pixels.truth, said, classes, pixels.weights) for said in listed]
     expected = [confusion(truth, said, classes) for said in (masks.predicted, masks.label)]
     assert np.array_equal(found, expected)
 
