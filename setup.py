@@ -67,6 +67,7 @@ setup(
         "backports.zstd; python_version < '3.14'",
         "jinja2>=3",
         "lz4",
+        "ml_dtypes!=0.7.0",  # ONNX imports it, and that release takes 0.6 s to load.
         "numpy>=1.21",
         "onnx>=1.16",
         "opencv-python-headless>=4.5",
