@@ -16,11 +16,12 @@ from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS, output_folder
 from confseg_ros.io.background import read_ahead
 from confseg_ros.io.drawing import panel
 from confseg_ros.io.pictures import write_picture
+from confseg_ros.io.results import MASKS
 from confseg_ros.io.sources import open_source
 from confseg_ros.model.info import load_model
 from confseg_ros.ros.loopback import private_network
 from confseg_ros.ros.main import NO_ROS, has_ros
-from confseg_ros.ros.tally import MASKS, Tally
+from confseg_ros.ros.tally import Tally
 from confseg_ros.runtime.thresholds import read_thresholds
 from confseg_ros.scenes.ride import RATE, ride
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from confseg_ros.arrays import Bytes
 
-MASKS = ("label", "uncertainty", "reject")
-
 
 @dataclass
 class Tally:
