@@ -48,7 +48,8 @@ def rough_ride(
         reading.orientation.x = 0.1 * float(np.sin(index / 50))
         imu.publish(reading)
         if index % CHANGE_EVERY == CHANGE_EVERY - 1:
-            value = Parameter("thresholds.path.aleatoric", value=0.3 + index % 7 / 10)
+            limit = 0.3 + index // CHANGE_EVERY % 7 / 10
+            value = Parameter("thresholds.path.aleatoric", value=limit)
             change = setter.call(SetParameters.Request(parameters=[value.to_parameter_msg()]))
             counts["changes"] += change.results[0].successful
         if index % 100 == 0:
