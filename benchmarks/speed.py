@@ -28,7 +28,7 @@ from confseg_ros.io.decode import decode_image
 from confseg_ros.io.sources import open_source
 from confseg_ros.model.assemble import IMAGE
 from confseg_ros.model.info import ModelInfo, load_model
-from confseg_ros.runtime.cpu import CpuBackend, CpuGraph
+from confseg_ros.runtime.cpu import CpuBackend, CpuGraph, split_for
 from confseg_ros.runtime.segmenter import network_input
 from confseg_ros.runtime.thresholds import Thresholds
 from confseg_ros.scenes.ride import ride
@@ -73,7 +73,8 @@ def bare_network(segmenter: Segmenter, rgb: Bytes) -> Callable[[], object]:
     image = {IMAGE: network_input(rgb, segmenter.model.info.size)[None]}
     backend = segmenter.backend
     if isinstance(backend, CpuBackend):
-        return partial(CpuGraph(backend.network, precision=backend.precision), image)
+        network, _ = split_for(segmenter.model, backend.precision)
+        return partial(CpuGraph(network, precision=backend.precision), image)
     return partial(backend.run, image | segmenter.thresholds.graph_inputs())
 
 

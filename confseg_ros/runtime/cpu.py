@@ -27,9 +27,6 @@ class CpuBackend:
 
     OpenVINO takes one precision for a graph, but as a rule keeps fp32 after the last convolution
     or resize. Where it does, network and tail run as one graph, which is faster than two.
-
-    Attributes:
-        network: The ONNX graph from `image` to `logits`, as it is compiled.
     """
 
     name = "cpu"
@@ -43,8 +40,8 @@ class CpuBackend:
         threads: int = 0,
     ) -> None:
         openvino = _import_openvino()
-        ranges = stored_ranges(model.proto)
-        offered = [name for name in cpu_precisions() if ranges or name != "int8"]
+        has_ranges = bool(stored_ranges(model.proto))
+        offered = [name for name in cpu_precisions() if has_ranges or name != "int8"]
         self.precision = offered[0] if precision == "auto" else precision
         if self.precision not in offered:
             raise ConfsegError(
@@ -53,13 +50,12 @@ class CpuBackend:
         version = openvino.get_version().split("-")[0]
         self.identity = f"cpu openvino-{version} {self.precision} {platform.machine()}"
 
-        network, tail = split(model.proto)
+        network, tail = split_for(model, self.precision)
         tail = extract(tail, (value for value in tail.graph.output if value.name in outputs))
-        self.network = to_int8(network, ranges) if self.precision == "int8" else network
         lowered = partial(CpuGraph, precision=self.precision, threads=threads)
-        self._graphs = [lowered(join(self.network, tail))]
+        self._graphs = [lowered(join(network, tail))]
         if not self._graphs[0].keeps_float32_after(INPUTS):
-            self._graphs = [lowered(self.network), CpuGraph(tail, threads=threads)]
+            self._graphs = [lowered(network), CpuGraph(tail, threads=threads)]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> Tensors:
         """Return the graph's outputs by name."""
@@ -113,15 +109,21 @@ class CpuGraph:
 
     def keeps_float32_after(self, inputs: Collection[str]) -> bool:
         """Tell whether no tensor that depends on these inputs was compiled to 16-bit floats."""
-        reached = set(inputs)
+        reached: set[str] = set()
         for layer in self._compiled.get_runtime_model().get_ordered_ops():
-            sources = (layer, *(value.get_node() for value in layer.input_values()))
-            if reached.intersection(source.friendly_name for source in sources):
+            sources = {value.get_node().friendly_name for value in layer.input_values()}
+            if layer.friendly_name in inputs or sources & reached:
                 reached.add(layer.friendly_name)
                 types = {port.get_element_type().get_type_name() for port in layer.outputs()}
                 if types & {"bf16", "f16"}:
                     return False
-        return True
+        return reached.issuperset(inputs)
+
+
+def split_for(model: Model, precision: str) -> tuple[onnx.ModelProto, onnx.ModelProto]:
+    """Give the network, as it is compiled in this precision, and the tail."""
+    network, tail = split(model.proto)
+    return to_int8(network, stored_ranges(model.proto)) if precision == "int8" else network, tail
 
 
 def cpu_precisions() -> tuple[str, ...]:

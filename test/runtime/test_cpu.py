@@ -6,10 +6,10 @@ import pytest
 from onnx import helper
 
 from confseg_ros.files import STARTER_MODEL
-from confseg_ros.model.assemble import assemble, split
+from confseg_ros.model.assemble import assemble
 from confseg_ros.model.info import ModelInfo, load_model
 from confseg_ros.model.tail import INPUTS, OUTPUTS
-from confseg_ros.runtime.cpu import CpuBackend, CpuGraph, cpu_precisions
+from confseg_ros.runtime.cpu import CpuBackend, CpuGraph, cpu_precisions, split_for
 from confseg_ros.runtime.thresholds import Thresholds
 from confseg_ros.scenes.ride import ride
 from test.networks import CLASSES, colour_network
@@ -38,8 +38,9 @@ def assert_exact_tail(model, precision):
     [(rgb, _)] = ride(0, frames=1, size=model.info.size)
     inputs = {"image": rgb[None], **Thresholds.accept_all(CLASSES).graph_inputs()}
     inputs["temperature"] = np.float32([1.001])  # bf16 would round it to 1.
-    logits = CpuGraph(backend.network, precision=precision)(inputs)
-    wanted, got = CpuGraph(split(model.proto)[1])(inputs | logits), backend.run(inputs)
+    network, tail = split_for(model, precision)
+    logits = CpuGraph(network, precision=precision)(inputs)
+    wanted, got = CpuGraph(tail)(inputs | logits), backend.run(inputs)
     for name in OUTPUTS[3:]:
         np.testing.assert_allclose(got[name], wanted[name], atol=1e-5)
 
@@ -47,6 +48,12 @@ def assert_exact_tail(model, precision):
 @pytest.mark.parametrize("precision", ["int8", "bf16"])
 def test_the_starters_scores_are_those_of_a_float32_tail(precision):
     assert_exact_tail(load_model(STARTER_MODEL), precision)
+
+
+def test_a_graph_is_vouched_for_only_after_inputs_that_it_has(tiny_model):
+    graph = CpuGraph(load_model(tiny_model).proto, precision="bf16")
+    assert graph.keeps_float32_after(INPUTS)
+    assert not graph.keeps_float32_after(["renamed"])
 
 
 def test_a_tail_that_openvino_would_lower_stays_in_float32(tmp_path):
