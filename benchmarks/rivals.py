@@ -10,10 +10,10 @@ from scipy.special import digamma
 from torch.nn import functional
 
 from confseg_ros.arrays import Bytes
+from confseg_ros.export.normalisation import MEAN, STD
 from confseg_ros.model.assemble import IMAGE, split
 from confseg_ros.model.info import Model
 from confseg_ros.runtime.thresholds import Thresholds
-from confseg_ros.training.networks import MEAN, STD
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as the library loads.
 import onnxruntime

@@ -18,5 +18,8 @@ REJECTED = 255
 IGNORED = 255
 """The true label of a pixel that counts neither for nor against a model."""
 
+MASKS = ("label", "uncertainty", "reject")
+"""The three masks that every frame gets, as topics and as folders."""
+
 CLASSES = ("path", "object", "background")
 """The paper's classes, in the order of their ids."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from confseg_ros.arrays import Bytes
+from confseg_ros.arrays import MASKS, Bytes
 from confseg_ros.cli.inputs import add_source_arguments, report_problems
 from confseg_ros.cli.options import add_segmenter_arguments, segmenter_from
 from confseg_ros.errors import ConfsegError
@@ -16,7 +16,6 @@ from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS, output_folder
 from confseg_ros.io.background import read_ahead
 from confseg_ros.io.drawing import panel
 from confseg_ros.io.pictures import write_picture
-from confseg_ros.io.results import MASKS
 from confseg_ros.io.sources import open_source
 from confseg_ros.model.info import load_model
 from confseg_ros.ros.loopback import private_network

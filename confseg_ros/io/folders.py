@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from confseg_ros.arrays import MASKS
 from confseg_ros.errors import ConfsegError
 from confseg_ros.io.pictures import PICTURE_SUFFIXES
-from confseg_ros.io.results import MASKS, VIDEO
+from confseg_ros.io.results import VIDEO
 
 # This project's name first, then Datumaro's, CVAT's and Cityscapes'.
 IMAGE_FOLDERS = ("images", "JPEGImages", "leftImg8bit")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from confseg_ros.arrays import Bytes
+from confseg_ros.arrays import MASKS, Bytes
 from confseg_ros.files import output_folder
 from confseg_ros.io.background import map_in_threads
 from confseg_ros.io.drawing import overlay
@@ -14,7 +14,6 @@ from confseg_ros.io.frames import Frame
 from confseg_ros.io.pictures import write_picture
 from confseg_ros.io.video import write_video
 
-MASKS = ("label", "uncertainty", "reject")
 VIDEO = "overlay.mp4"
 
 

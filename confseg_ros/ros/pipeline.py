@@ -30,7 +30,7 @@ from confseg_ros.runtime.segmenter import Segmenter
 _COMPLAINTS = 20  # A broken camera can word its fault in endless ways.
 
 
-class Frame(NamedTuple):
+class Arrival(NamedTuple):
     """A camera's message, and the steady time at which it reached the node."""
 
     message: Image | CompressedImage
@@ -66,7 +66,7 @@ class Pipeline:
         self._previous: object = None
         self._complaints: set[str] = set()
 
-    def __call__(self, frame: Frame) -> None:
+    def __call__(self, frame: Arrival) -> None:
         """Answer a frame, or count why it gets no answer. Only a lost device raises."""
         try:
             rgb = decode_image(frame.message, encoding=self._settings.encoding or None)
@@ -96,7 +96,7 @@ class Pipeline:
             )
         return "; ".join(found)
 
-    def _answer(self, frame: Frame, rgb: Bytes) -> None:
+    def _answer(self, frame: Arrival, rgb: Bytes) -> None:
         header, self._size = frame.message.header, (rgb.shape[1], rgb.shape[0])
         doubted = self.doubts()
         masks = self._segmenter(rgb)
@@ -129,7 +129,7 @@ class Pipeline:
             faults["drift"] = f"drift: {self.drift.reason}"
         return faults
 
-    def _view(self, frame: Frame, masks: Masks, faults: dict[str, str]) -> _View | None:
+    def _view(self, frame: Arrival, masks: Masks, faults: dict[str, str]) -> _View | None:
         """Scan the ground, or add to the faults why its geometry is not known."""
         if not self.ground:
             return None

@@ -10,7 +10,7 @@ from confseg_ros.ros.follower import Follower
 from confseg_ros.ros.health import calibration_summary, drift_summary
 from confseg_ros.ros.messages import diagnostics_message
 from confseg_ros.ros.outputs import Outputs
-from confseg_ros.ros.pipeline import Frame, Pipeline
+from confseg_ros.ros.pipeline import Arrival, Pipeline
 from confseg_ros.ros.process import BEAT, steady_timer
 from confseg_ros.ros.settings import Settings
 from confseg_ros.ros.worker import Worker
@@ -58,7 +58,9 @@ class Session:
     def _on_frame(self, message: Image | CompressedImage) -> None:
         now = time.monotonic()
         self._pipeline.gate.frame_arrived(now)
-        self._pipeline.health.frame_arrived(now, displaced=self._worker.offer(Frame(message, now)))
+        self._pipeline.health.frame_arrived(
+            now, displaced=self._worker.offer(Arrival(message, now))
+        )
 
     def _follow(self) -> None:
         for follower in self._followers:

@@ -18,9 +18,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
-from confseg_ros.arrays import Bytes
+from confseg_ros.arrays import MASKS, Bytes
 from confseg_ros.errors import ConfsegError
-from confseg_ros.io.results import MASKS
 from confseg_ros.ros.messages import DEPTH, seconds
 from confseg_ros.ros.tally import Tally
 from confseg_ros.runtime.parameter_file import Value, format_parameters

@@ -15,9 +15,9 @@ pytest.importorskip("colcon_ros")
 
 from sensor_msgs.msg import Image, LaserScan
 
+from confseg_ros.arrays import MASKS
 from confseg_ros.io.pictures import read_picture
 from confseg_ros.ros.messages import image_message
-from confseg_ros.ros.tally import MASKS
 from confseg_ros.runtime.parameter_file import format_parameters
 from test.ros.rig import pixels, write_bag
 from test.ros.scenery import MOUNT, PATIENT, Vehicle, is_stop, street

@@ -10,8 +10,8 @@ pytest.importorskip("rclpy")
 
 from sensor_msgs.msg import CompressedImage, Image
 
+from confseg_ros.arrays import MASKS
 from confseg_ros.files import STARTER_MODEL, STARTER_THRESHOLDS
-from confseg_ros.io.results import MASKS
 from confseg_ros.ros.messages import image_message
 from test.ros.rig import pixels, write_bag
 from test.ros.scenery import street
