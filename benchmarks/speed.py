@@ -1,7 +1,7 @@
 """Time a camera message to three masks: ours, the usual nodes and the bare network, in turns.
 
 Every contender has the same weights, network size, score resolution, decoder and outputs. With a
-GPU, ours is TensorRT and PyTorch runs there in FP16. Last, `benchmarks.node` times the real node.
+GPU, ours is TensorRT and PyTorch runs there in FP16. Then `benchmarks.node` times the real node.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from confseg_ros.model.assemble import IMAGE
 from confseg_ros.model.info import ModelInfo, load_model
 from confseg_ros.runtime.cpu import CpuBackend, CpuGraph, split_for
 from confseg_ros.runtime.segmenter import network_input
-from confseg_ros.runtime.thresholds import Thresholds
+from confseg_ros.runtime.thresholds import Thresholds, write_thresholds
 from confseg_ros.scenes.ride import ride
 from confseg_ros.training.export import write_model
 from confseg_ros.training.networks import pretrained_network
@@ -38,10 +38,11 @@ from confseg_ros.training.recipe import PRESETS
 from confseg_ros.training.unfold import network_in
 
 MODELS = ("starter-3", "starter-19", "dinov2-3", "dinov2-19")
+NODE_CASE = "720p rgb8 30 profile"
 TURN = 0.2  # Seconds for a contender at a stretch: short, as a shared host's speed drifts.
 
 
-def open_model(name: str, frames: list[Bytes]) -> tuple[Segmenter, torch.nn.Module]:
+def open_model(name: str, frames: list[Bytes], folder: Path) -> tuple[Segmenter, torch.nn.Module]:
     """Open one set of weights twice. Only the starter's head is trained; time does not care."""
     family, count = name.split("-")
     torch.manual_seed(0)
@@ -56,10 +57,8 @@ def open_model(name: str, frames: list[Bytes]) -> tuple[Segmenter, torch.nn.Modu
         size, for_int8 = PRESETS["dinov2-small"].size, []
         network = pretrained_network(PRESETS["dinov2-small"].weights, int(count))
     info = ModelInfo(tuple(f"class{index}" for index in range(int(count))), size)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
-        write_model(path, network, info, 1.0, for_int8)
-        return Segmenter(path, Thresholds.accept_all(info.classes)), network
+    write_model(folder / "model.onnx", network, info, 1.0, for_int8)
+    return Segmenter(folder / "model.onnx", Thresholds.accept_all(info.classes)), network
 
 
 def three_masks(segmenter: Segmenter, rgb: Bytes) -> ThreeMasks:
@@ -91,9 +90,10 @@ def race(contenders: dict[str, Callable[[], object]], seconds: float) -> dict[st
     return {name: statistics.median(values) * 1000 for name, values in times.items()}
 
 
-def measure(name: str, frames: list[Bytes], args: argparse.Namespace) -> None:
+def measure(
+    ours: Segmenter, network: torch.nn.Module, frames: list[Bytes], args: argparse.Namespace
+) -> None:
     """Print one model's table."""
-    ours, network = open_model(name, frames)
     model, thresholds, on_gpu = ours.model, ours.thresholds, ours.backend.name == "tensorrt"
     nodes = {"ours": partial(three_masks, ours)}
     for precision in ("bf16", "fp32") if ours.backend.precision == "int8" else ("fp32",):
@@ -105,7 +105,6 @@ def measure(name: str, frames: list[Bytes], args: argparse.Namespace) -> None:
 
     labels = {key: np.stack([node(rgb)[0] for rgb in frames]) for key, node in nodes.items()}
     same = (f"{key} {np.mean(label == labels['ours, fp32']):.2%}" for key, label in labels.items())
-    print(f"\n{name}, {model.info.size}, {ours.backend.identity}")
     print(f"Labels equal to ours in fp32: {', '.join(same)}\n")
 
     rivals = [key for key in nodes if not key.startswith("ours")]
@@ -124,11 +123,22 @@ def measure(name: str, frames: list[Bytes], args: argparse.Namespace) -> None:
         print(f"| {size} {encoding} | " + " | ".join(cells) + " |", flush=True)
 
 
+def measure_node(segmenter: Segmenter, folder: Path) -> None:
+    """Print the node's table: all of it for the starter, and one row for another model."""
+    command = [sys.executable, "-m", "benchmarks.node"]
+    if segmenter.model_path != STARTER_MODEL:
+        thresholds = folder / "thresholds.yaml"
+        write_thresholds(thresholds, segmenter.thresholds)
+        command += ["--model", segmenter.model_path, "--thresholds", thresholds, NODE_CASE]
+    print(flush=True)
+    subprocess.run(command, check=True)
+
+
 def main() -> None:
     """Print a table of milliseconds for each model."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", nargs="?", type=Path, help="default: a generated ride")
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--encodings", nargs="+", choices=ENCODINGS, default=ENCODINGS)
     parser.add_argument("--seconds", type=float, default=0.6, help="for each contender and input")
@@ -139,10 +149,12 @@ def main() -> None:
     else:
         frames = [rgb for rgb, _ in ride(0, frames=4, size=SIZES["720p"])]
     for name in args.models:
-        measure(name, frames, args)
-    if not args.no_node:
-        print("\nThe starter in the node\n", flush=True)
-        subprocess.run([sys.executable, "-m", "benchmarks.node"], check=True)
+        with tempfile.TemporaryDirectory() as folder:
+            ours, network = open_model(name, frames, Path(folder))
+            print(f"\n{name}, {ours.model.info.size}, {ours.backend.identity}")
+            measure(ours, network, frames, args)
+            if not args.no_node:
+                measure_node(ours, Path(folder))
 
 
 if __name__ == "__main__":

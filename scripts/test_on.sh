@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Run the tests that need no torch in an environment like a vehicle's.
 #   robot   Debian's python3-cv-bridge and OpenCV 4, with NumPy 1.26
-#   humble  Humble's Python 3.10, NumPy 1.21 and OpenCV 4.5, with Jazzy's rclpy
+#   humble  Humble's Python 3.10, NumPy 1.21 and OpenCV 4.5, with Jazzy's rclpy and OpenVINO 2025.1
 #   kilted  Kilted's rclpy
 # PYTHON names another interpreter. Further arguments go to pytest.
 set -euo pipefail
@@ -20,7 +20,7 @@ robot)
 humble)
     "${PYTHON:-python3.10}" -m venv "$venv"
     "$venv/bin/pip" install --quiet ".[test]" "${jazzy[@]}" \
-        "numpy==1.21.*" "opencv-python-headless==4.5.4.*"
+        "numpy==1.21.*" "opencv-python-headless==4.5.4.*" "openvino==2025.1.*"
     ;;
 kilted)
     "${PYTHON:-python3}" -m venv "$venv"
@@ -32,4 +32,4 @@ kilted)
     ;;
 esac
 touch "$venv/COLCON_IGNORE"
-"$venv/bin/pytest" test/{calibration,cli,io,navigation,ros} "${@:2}"
+"$venv/bin/pytest" test/{calibration,cli,evaluation,io,model,navigation,ros,runtime} "${@:2}"
