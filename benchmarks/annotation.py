@@ -5,20 +5,20 @@ Usage: python -m benchmarks.annotation DRAFTS data/camvid/test
 
 import sys
 
-import numpy as np
-
-from confseg_ros.arrays import CLASSES, IGNORED
+from confseg_ros.arrays import CLASSES
 from confseg_ros.io.dataset import open_dataset
+from confseg_ros.runtime.confusion import confusion
 
 
 def main(drafts: str, camvid: str) -> None:
     """Print the table of docs/annotation.md."""
     truths = {each.name: each for each in open_dataset(camvid, CLASSES, mapping="camvid").samples}
     samples = open_dataset(drafts, CLASSES).samples
-    counts = np.zeros((256, 256))
-    for sample in samples:
-        np.add.at(counts, (truths[sample.name].read()[1], sample.read()[1]), 1)
-    sure, unsure = counts[: len(CLASSES), : len(CLASSES)], counts[: len(CLASSES), IGNORED]
+    counts = sum(
+        confusion(truths[sample.name].read()[1], sample.read()[1], len(CLASSES))
+        for sample in samples
+    )
+    sure, unsure = counts[:-1, :-1], counts[:-1, -1]
     right = sure.diagonal()
     union = sure.sum(axis=0) + sure.sum(axis=1) - right
     rows = {

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from confseg_ros.arrays import IGNORED, Bytes, Doubles, Size
-from confseg_ros.runtime.masks import Masks, scale_plane
+from confseg_ros.runtime.masks import Masks, nearest_sources, scale_plane
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,6 @@ def _footprints(
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], Doubles]:
     """Give the network's row and column for each of the camera's, and each network pixel's area."""
     width, height = network
-    rows = scale_plane(np.arange(height, dtype=np.int32)[:, None], (1, camera[1])).ravel()
-    columns = scale_plane(np.arange(width, dtype=np.int32)[None], (camera[0], 1)).ravel()
+    rows, columns = nearest_sources(height, camera[1]), nearest_sources(width, camera[0])
     areas = np.outer(np.bincount(rows, minlength=height), np.bincount(columns, minlength=width))
     return rows, columns, areas.ravel().astype(np.float64)

@@ -28,11 +28,16 @@ def map_in_threads(
 
     Closing it waits for the calls that have begun.
     """
-    running: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
+        yield from in_order((pool.submit(function, item) for item in items), ahead=threads)
+
+
+def in_order(futures: Iterable[Future[R]], *, ahead: int) -> Iterator[R]:
+    """Yield the results of futures that start as they are drawn, drawing only so many ahead."""
+    running: deque[Future[R]] = deque()
+    for future in futures:
+        running.append(future)
+        if len(running) > ahead:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()

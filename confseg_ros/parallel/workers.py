@@ -3,15 +3,14 @@
 import os
 import threading
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from confseg_ros.errors import ConfsegError
+from confseg_ros.io.background import in_order
 from confseg_ros.model.info import Model
 from confseg_ros.parallel.pool import Item, Pool, Result
 from confseg_ros.runtime.segmenter import Segmenter
@@ -57,14 +56,8 @@ class WorkerPool(Pool):
         timed: bool,  # noqa: ARG002 (a worker's segmenter is never shared)
     ) -> Iterator[Result]:
         task = partial(_work, self._recipe, self.segmenter.thresholds, function)
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            # Wrapped, or Dask would look for tasks and keys inside the item.
-            pending.append(self._submit(partial(task, item)))
-            if len(pending) > self._ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        # Wrapped, or Dask would look for tasks and keys inside the item.
+        return in_order((self._submit(partial(task, item)) for item in items), ahead=self._ahead)
 
 
 def _work(

@@ -81,12 +81,12 @@ def scale_plane(plane: NDArray[_Pixel], size: Size) -> NDArray[_Pixel]:
     # A resize looks up every pixel. Copying whole rows, for each axis in turn, is far quicker.
     for length in size:
         turned = cast("NDArray[_Pixel]", cv2.transpose(cast("Bytes", plane)))
-        plane = turned.take(_nearest(len(turned), length), 0)
+        plane = turned.take(nearest_sources(len(turned), length), 0)
     return plane
 
 
 @lru_cache(maxsize=16)
-def _nearest(old: int, new: int) -> NDArray[np.int32]:
-    """Give the old row that each new row shows, as OpenCV chooses it."""
+def nearest_sources(old: int, new: int) -> NDArray[np.int32]:
+    """Give the old row or column that each new one shows, as OpenCV chooses it. Do not edit it."""
     rows = np.arange(old, dtype=np.int32)[:, np.newaxis]
     return np.ravel(cv2.resize(rows, (1, new), interpolation=cv2.INTER_NEAREST_EXACT))
