@@ -31,9 +31,16 @@ def store_ranges(model: onnx.ModelProto, ranges: Ranges) -> None:
 
 def stored_ranges(model: onnx.ModelProto) -> Ranges:
     """Return the model's ranges, or none if it records none."""
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
-    listed = json.loads(metadata.get(_METADATA_KEY, "{}"))
-    return {name: np.array(rows, np.float32) for name, rows in listed.items()}
+    return {name: np.array(rows, np.float32) for name, rows in json.loads(_stored(model)).items()}
+
+
+def has_ranges(model: onnx.ModelProto) -> bool:
+    """Tell whether the model records any, without parsing them."""
+    return _stored(model) != "{}"
+
+
+def _stored(model: onnx.ModelProto) -> str:
+    return next((one.value for one in model.metadata_props if one.key == _METADATA_KEY), "{}")
 
 
 def wide_convolutions(network: onnx.ModelProto) -> list[onnx.NodeProto]:

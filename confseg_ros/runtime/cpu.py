@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from confseg_ros.errors import ConfsegError
 from confseg_ros.model.assemble import extract, join, split
 from confseg_ros.model.info import Model
-from confseg_ros.model.int8 import stored_ranges, to_int8
+from confseg_ros.model.int8 import has_ranges, stored_ranges, to_int8
 from confseg_ros.model.tail import INPUTS, OUTPUTS
 from confseg_ros.runtime.backend import InferenceError, Tensors
 
@@ -40,8 +40,7 @@ class CpuBackend:
         threads: int = 0,
     ) -> None:
         openvino = _import_openvino()
-        has_ranges = bool(stored_ranges(model.proto))
-        offered = [name for name in cpu_precisions() if has_ranges or name != "int8"]
+        offered = [name for name in cpu_precisions() if name != "int8" or has_ranges(model.proto)]
         self.precision = offered[0] if precision == "auto" else precision
         if self.precision not in offered:
             raise ConfsegError(
