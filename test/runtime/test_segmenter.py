@@ -8,13 +8,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from confseg_ros import ConfsegError, Segmenter
 from confseg_ros.runtime.thresholds import Thresholds
 
 RED, GREEN, BLUE, GREY = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255], [128, 128, 128]])
+FEWEST_PIXELS = 2 if cv2.__version__.startswith("4.5.") else 1  # It cannot scale a single pixel.
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +35,18 @@ def test_sure_pixels_get_their_class_and_unsure_ones_are_rejected(segment):
     assert masks.uncertainty[0, 0] < 100
 
 
-@given(st.integers(2, 200), st.integers(1, 200))  # OpenCV 4.5 cannot scale a single pixel.
+@given(st.integers(1, 200), st.integers(1, 200))
 def test_all_masks_have_the_frames_size_and_agree_pixel_by_pixel(segment, width, height):
+    assume(width * height >= FEWEST_PIXELS)
     masks = segment(np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8))
     accepted = (masks.aleatoric <= np.float32(0.5)) & (masks.epistemic <= np.float32(0.1))
     assert masks.label.shape == masks.uncertainty.shape == masks.confidence.shape == (height, width)
     np.testing.assert_array_equal(masks.label, np.where(accepted, masks.predicted, 255))
 
 
-@given(st.integers(2, 300), st.integers(1, 300))  # OpenCV 4.5 cannot scale a single pixel.
+@given(st.integers(1, 300), st.integers(1, 300))
 def test_masks_are_scaled_as_opencvs_exact_nearest_neighbour_does(segment, width, height):
+    assume(width * height >= FEWEST_PIXELS)
     masks = segment(np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8))
     plane, size = masks.native.aleatoric, (width, height)
     wanted = cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)
