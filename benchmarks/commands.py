@@ -5,8 +5,10 @@ The inputs are made from the dataset's frames. Each run is a new process, timed 
 """
 
 import argparse
+import multiprocessing
 import os
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -55,7 +57,9 @@ def measure(samples: list[Sample], count: int, size: Size) -> list[str]:
     """Give each command's seconds and peak memory on one input."""
     with tempfile.TemporaryDirectory() as scratch, private_network():
         os.chdir(scratch)
-        write_inputs(samples, count, size)
+        # Elsewhere, as a child's reported peak memory is never less than its parent's.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            pool.submit(write_inputs, samples, count, size).result()
         commands = (command.replace("SIZE", "{}x{}".format(*size)) for command in COMMANDS)
         costs = [cost("-m", "confseg_ros", *command.split()) for command in commands]
     return [f"{seconds:.1f} s, {memory:,.0f} MiB" for seconds, memory in costs]
